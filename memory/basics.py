@@ -1,0 +1,40 @@
+"""Ids, timestamps and text types that every record shares."""
+
+import hashlib
+import secrets
+from datetime import UTC, datetime
+from typing import Annotated
+
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, StringConstraints
+
+Timestamp = Annotated[AwareDatetime, AfterValidator(lambda moment: moment.astimezone(UTC))]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000)]
+
+
+class Input(BaseModel):
+    """Something a user wrote. A misspelt field is refused, since ignoring it would lose data."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def new_id(kind: str) -> str:
+    return f"{kind}_{secrets.token_hex(10)}"
+
+
+def stable_id(kind: str, source: str) -> str:
+    """The same id for the same source, so that a repeated request finds its first effect."""
+    digest = hashlib.sha256(source.encode(errors="replace")).hexdigest()
+    return f"{kind}_{digest[:20]}"
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -1,0 +1,71 @@
+"""A conversation as it is kept in a caller's log."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from memory.basics import Input, Name, Timestamp, now
+
+Direction = Literal["inbound", "outbound"]
+Channel = Literal["voice", "chat"]
+
+
+def _unset(value: object) -> bool:
+    return not value
+
+
+class Said(Input):
+    role: Literal["caller", "assistant"]
+    text: str
+    speaker: Name | None = Field(default=None, exclude_if=_unset)
+
+
+class Turn(Said):
+    """One side's words. An assistant's turn holds only what was played to the caller."""
+
+    at: Timestamp | None = Field(default=None, exclude_if=_unset)
+    interrupted: bool = Field(default=False, exclude_if=_unset)
+    level: str | None = Field(default=None, exclude_if=_unset)  # what screening made of it
+    kinds: tuple[str, ...] = Field(default=(), exclude_if=_unset)
+
+
+class Notes(BaseModel):
+    """What Kinline noted about a conversation, for staff and for the next one."""
+
+    channel: Channel | None = None
+    context_missing: bool = False
+    summary_given: bool = False  # by an API client, so that ours must not replace it
+    mood: float | None = None
+    crises: list[str] = []
+    news: list[str] = []
+
+
+class LoggedCall(BaseModel):
+    id: str
+    caller_id: str | None = None
+    call_id: str | None = None
+    conversation_id: str | None = None
+    direction: Direction = "inbound"
+    started_at: Timestamp = Field(default_factory=now)
+    created_at: Timestamp = Field(default_factory=now)
+    duration_seconds: int | float | None = None
+    purpose: str | None = None
+    summary: str
+    transcript: list[Turn] | None = None
+    metadata: Notes = Notes()
+
+    @property
+    def silent(self) -> bool:
+        """Whether the caller is known to have said nothing."""
+        if self.metadata.summary_given:
+            return False
+        return not any(turn.role == "caller" for turn in self.transcript or [])
+
+    def amended(self, later: "LoggedCall") -> "LoggedCall":
+        """This entry, with whatever a second report of the same call sets."""
+        given = later.model_fields_set - {"metadata"}
+        changes = {name: getattr(later, name) for name in given if getattr(later, name) is not None}
+        if self.metadata.summary_given and not later.metadata.summary_given:
+            del changes["summary"]
+        notes = self.metadata.model_copy(update=later.metadata.model_dump(exclude_defaults=True))
+        return self.model_copy(update=changes | {"metadata": notes})

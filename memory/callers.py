@@ -1,0 +1,124 @@
+"""Who a caller is: how they are found, what staff have entered, and their key facts."""
+
+import re
+from datetime import datetime
+from functools import cache
+from typing import Annotated, Self
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import AfterValidator, BaseModel, Field
+
+from memory.basics import Input, Name, Text, Timestamp, new_id, one_line
+from memory.phones import read_phone
+
+_CALLER_ID = re.compile(r"person_[0-9a-f]{20}")
+_known_zones = cache(available_timezones)
+
+
+def _time_of_day(text: str) -> str:
+    if not (match := re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])", text.strip())):
+        raise ValueError(f"{text!r} is not a time of day; write it as HH:MM, such as 08:30")
+    return f"{int(match[1]):02}:{match[2]}"
+
+
+def _zone(name: str) -> str:
+    if name not in _known_zones():
+        raise ValueError(f"{name!r} is not a time zone; use a name such as America/New_York")
+    return name
+
+
+TimeOfDay = Annotated[str, AfterValidator(_time_of_day)]
+Zone = Annotated[Name, AfterValidator(_zone)]
+
+
+class Handle(BaseModel, frozen=True):
+    """What is known of whom we are talking to. With nothing set, they are anonymous."""
+
+    id: str | None = None
+    phone: str | None = None
+    extension: str | None = None
+    user_id: str | None = None
+
+    @classmethod
+    def read(cls, typed: str, region: str) -> Self:
+        """From a caller's id, or any spelling of a number."""
+        if _CALLER_ID.fullmatch(typed):
+            return cls(id=typed)
+        phone = read_phone(typed, region)
+        return cls(phone=phone.e164, extension=phone.extension)
+
+    @property
+    def address(self) -> str | None:
+        """The extension counts, or everyone behind one switchboard would be one person."""
+        if self.phone:
+            return f"{self.phone};ext={self.extension}" if self.extension else self.phone
+        return f"user:{self.user_id}" if self.user_id else None
+
+    @property
+    def anonymous(self) -> bool:
+        return not (self.id or self.address)
+
+
+class Contact(Input):
+    name: Name
+    phone: Name
+    extension: Name | None = Field(default=None, exclude_if=lambda value: value is None)
+
+
+class Medication(Input):
+    name: Name
+    dose: Name | None = None
+    times: list[TimeOfDay] = Field(default=[], max_length=48)
+
+
+class Fact(Input):
+    label: Name
+    content: Text
+
+    def repeats(self, other: "Fact") -> bool:
+        return all(
+            one_line(ours).casefold() == one_line(theirs).casefold()
+            for ours, theirs in ((self.label, other.label), (self.content, other.content))
+        )
+
+
+class KeyFact(Fact):
+    id: str = Field(default_factory=lambda: new_id("fact"))
+    created_at: Timestamp
+    retired_at: Timestamp | None = Field(default=None, exclude_if=lambda value: value is None)
+
+
+class Details(Input):
+    """The part of a caller that staff enter."""
+
+    display_name: Name | None = None
+    relationship: Annotated[str, Field(max_length=200)] | None = None
+    notes: Annotated[str, Field(max_length=20_000)] | None = None
+    language: Name | None = None
+    timezone: Zone | None = None
+    persona: Name | None = None
+    emergency_contacts: list[Contact] = Field(default=[], max_length=50)
+    medications: list[Medication] = Field(default=[], max_length=100)
+
+
+class Enrolment(Details):
+    """Changes to a caller. What is left out stays as it was, and key facts add."""
+
+    key_facts: list[Fact] = Field(default=[], max_length=200)
+
+
+class Caller(Details):
+    id: str
+    phone: str | None
+    extension: str | None
+    user_id: str | None
+    created_at: Timestamp
+    updated_at: Timestamp
+
+    @property
+    def handle(self) -> Handle:
+        return Handle(id=self.id, phone=self.phone, extension=self.extension, user_id=self.user_id)
+
+    def local(self, moment: datetime) -> datetime:
+        """That moment on the caller's clock, or on this machine's if their zone is not known."""
+        return moment.astimezone(ZoneInfo(self.timezone) if self.timezone else None)

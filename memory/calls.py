@@ -1,0 +1,176 @@
+"""Calls and chats from the moment they are placed or answered until they are wrapped up.
+
+    kinline:call:{ID}        the Call record
+    kinline:call:{ID}:turns  its turns by index, until they move to the caller's log
+    kinline:call:{ID}:stream set for a day once its media has connected
+    kinline:open-calls       calls not yet wrapped up, by the time when that falls due
+
+A live call keeps putting its time off. If its process dies, the time comes and it is wrapped up.
+"""
+
+import time
+from collections.abc import Collection
+from typing import Literal
+
+from pydantic import BaseModel
+
+from memory.basics import Timestamp
+from memory.call_log import Channel, Direction, Turn
+from memory.callers import Handle
+from memory.errors import NotFound
+from memory.store import Store, Write
+
+Status = Literal[
+    "queued", "ringing", "in-progress", "completed", "busy", "no-answer", "failed", "canceled"
+]
+
+LEASE_SECONDS = 45
+RINGING_SECONDS = 15 * 60  # a carrier may hold a call in its queue for minutes before it rings
+_OPEN = "kinline:open-calls"
+_UNDER_WAY: tuple[Status, ...] = ("queued", "ringing", "in-progress")
+
+
+class Call(BaseModel):
+    id: str
+    channel: Channel
+    direction: Direction
+    who: Handle
+    status: Status
+    created_at: Timestamp
+    answered_at: Timestamp | None = None
+    ended_at: Timestamp | None = None
+    carrier: str | None = None
+    carrier_call_id: str | None = None
+    purpose: str | None = None
+    greeting: str | None = None
+    prompt_context: str = ""
+    context_missing: bool = False  # the store was down, so it went ahead without
+    error: str | None = None
+    request: str | None = None  # a digest of the request that placed it
+    summary: str | None = None  # only where there is no caller's log to hold it
+    wrapped_up: bool = False
+
+    @property
+    def over(self) -> bool:
+        return self.status not in _UNDER_WAY
+
+    @property
+    def duration_seconds(self) -> int | None:
+        if self.answered_at and self.ended_at:
+            return round((self.ended_at - self.answered_at).total_seconds())
+        return None
+
+    def advance(self, status: Status) -> None:
+        """Reports come late and out of order, so a status never moves backwards."""
+        if self.over:
+            return
+        if status not in _UNDER_WAY or _UNDER_WAY.index(status) > _UNDER_WAY.index(self.status):
+            self.status = status
+
+
+class Calls:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def find(self, call_id: str) -> Call | None:
+        return await self._store.read(_key(call_id), Call)
+
+    async def get(self, call_id: str) -> Call:
+        return _existing(await self.find(call_id))
+
+    async def turns(self, call_id: str) -> list[Turn]:
+        stored = await self._store.run("HGETALL", _turns(call_id))
+        return [Turn.model_validate_json(stored[index]) for index in sorted(stored, key=int)]
+
+    async def create(self, call: Call) -> Call:
+        """Store a call about to be dialled. If its id is taken, return the call that has it."""
+
+        async def decide(stored: Call | None, _: list[Write]) -> Call:
+            return stored or call
+
+        await self._store.run("ZADD", _OPEN, "NX", time.time() + RINGING_SECONDS, call.id)
+        return await self._store.change(_key(call.id), Call, decide)
+
+    async def report(
+        self, call_id: str, status: Status, carrier_call_id: str | None, error: str | None = None
+    ) -> Call:
+        """Take in what the carrier says of a call."""
+
+        async def decide(stored: Call | None, _: list[Write]) -> Call:
+            call = _existing(stored)
+            call.advance(status)
+            call.carrier_call_id = call.carrier_call_id or carrier_call_id
+            call.error = call.error or error
+            return call
+
+        return await self._store.change(_key(call_id), Call, decide)
+
+    async def save(self, call: Call, turns: list[Turn]) -> None:
+        """Store a conversation's own view of its call, when it starts and when it ends.
+
+        It outranks earlier reports: a call that we took to have failed may ring all the same.
+        """
+
+        async def decide(stored: Call | None, writes: list[Write]) -> Call:
+            writes += [_turn_write(call.id, index, turn) for index, turn in enumerate(turns)]
+            if stored is None:
+                return call
+            # A conversation that began while the store was down knows less than the record does.
+            known = call.model_dump(exclude_defaults=True, exclude={"created_at", "who"})
+            who = stored.who if stored.who.id else call.who
+            return stored.model_copy(update=known | {"who": who, "wrapped_up": False})
+
+        await self.keep_open([call.id], LEASE_SECONDS)
+        await self._store.change(_key(call.id), Call, decide)
+
+    async def claim_stream(self, call_id: str, claimant: str) -> bool:
+        """Whether this is the first to claim the call's media. A retry gets the same answer."""
+        key = f"{_key(call_id)}:stream"
+        holder = await self._store.run("SET", key, claimant, "NX", "GET", "EX", 86_400, get=True)
+        return holder in (None, claimant)
+
+    async def add_turn(self, call_id: str, index: int, turn: Turn) -> None:
+        await self._store.run(*_turn_write(call_id, index, turn))
+
+    async def keep_open(self, call_ids: Collection[str], seconds: float) -> None:
+        if call_ids:
+            due = time.time() + seconds
+            await self._store.run("ZADD", _OPEN, *(x for each in call_ids for x in (due, each)))
+
+    async def due(self, limit: int) -> list[str]:
+        ids = await self._store.run("ZRANGEBYSCORE", _OPEN, 0, time.time(), "LIMIT", 0, limit)
+        return list(ids)
+
+    async def close(self, read: Call, wrapped: Call, *, turns_logged: bool) -> None:
+        """Mark a call as wrapped up, unless its conversation has ended since it was read."""
+
+        async def decide(stored: Call | None, writes: list[Write]) -> Call:
+            if stored and stored.ended_at != read.ended_at:
+                return stored
+            if turns_logged:
+                writes.append(("DEL", _turns(read.id)))
+            return wrapped.model_copy(update={"wrapped_up": True})
+
+        if (await self._store.change(_key(read.id), Call, decide)).wrapped_up:
+            await self.forget_due(read.id)
+
+    async def forget_due(self, call_id: str) -> None:
+        await self._store.run("ZREM", _OPEN, call_id)
+
+
+def _existing(call: Call | None) -> Call:
+    if call is None:
+        raise NotFound("No call has that id.")
+    return call
+
+
+def _key(call_id: str) -> str:
+    return f"kinline:call:{{{call_id}}}"
+
+
+def _turns(call_id: str) -> str:
+    return f"{_key(call_id)}:turns"
+
+
+def _turn_write(call_id: str, index: int, turn: Turn) -> Write:
+    return ("HSET", _turns(call_id), index, turn.model_dump_json())

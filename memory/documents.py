@@ -1,0 +1,147 @@
+"""The three persona documents: how changes merge into them, and how their versions are kept.
+
+A version is stored as a JSON merge patch (RFC 7386) on the one before. A whole copy is stored
+instead once the patches since the last copy outweigh the document, so storage and the cost of
+reading any version both stay proportional to what was written.
+"""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import AfterValidator, BaseModel
+
+from memory.basics import Timestamp, one_line
+
+DocType = Literal["soul", "identity", "memory"]
+DOC_TYPES: tuple[DocType, ...] = get_args(DocType)
+Content = dict[str, Any]
+
+DEEPEST = 32
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+def _storable(value: Any, depth: int = 0) -> Any:
+    if depth > DEEPEST:
+        raise ValueError(f"it is nested more than {DEEPEST} levels deep")
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("it holds a number that is not finite")
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            _storable(part, depth + 1)
+    return value
+
+
+Changes = Annotated[Content, AfterValidator(_storable)]
+
+
+class Document(BaseModel):
+    """A document as it stands, with what is needed to store its next version."""
+
+    content: Content
+    version: int
+    created_at: Timestamp
+    checkpoint: int
+    patched_bytes: int
+
+
+class StoredVersion(BaseModel):
+    version: int
+    created_at: Timestamp
+    source: str
+    checkpoint: int  # the version to replay from; its patch is the whole document
+    patch: Content
+
+
+class Version(BaseModel):
+    version: int
+    content: Content
+    created_at: Timestamp
+    source: str
+
+
+def merge(doc_type: DocType, content: Content, changes: Content) -> Content:
+    """Objects merge, lists unite, null removes, and memory text for one date is appended."""
+    if doc_type == "memory":
+        changes = {key: _appended(key, content.get(key), new) for key, new in changes.items()}
+    return _merge(content, changes, unite=True)
+
+
+def revise(
+    document: Document | None, content: Content, source: str, now: datetime
+) -> tuple[Document, StoredVersion]:
+    """The next version of a document, and the entry for its history."""
+    version, patch, checkpoint, patched_bytes = 1, content, 1, 0
+    if document:
+        version = checkpoint = document.version + 1
+        difference = _difference(document.content, content)
+        weight = document.patched_bytes + len(json.dumps(difference))
+        if weight <= len(json.dumps(content)):
+            patch, checkpoint, patched_bytes = difference, document.checkpoint, weight
+    shared: dict[str, Any] = {"version": version, "created_at": now, "checkpoint": checkpoint}
+    return (
+        Document(content=content, patched_bytes=patched_bytes, **shared),
+        StoredVersion(source=source, patch=patch, **shared),
+    )
+
+
+def replay(history: list[StoredVersion]) -> Iterator[Version]:
+    """Rebuild each version from a stretch of history that starts at a checkpoint."""
+    content: Content = {}
+    for entry in history:
+        base = {} if entry.checkpoint == entry.version else content
+        content = _merge(base, entry.patch, unite=False)
+        yield Version.model_construct(
+            version=entry.version, content=content, created_at=entry.created_at, source=entry.source
+        )
+
+
+def same(one: Any, other: Any) -> bool:
+    """Equal as JSON. Python alone would take true for 1."""
+    return one == other and json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
+
+
+def _merge(content: Content, changes: Content, *, unite: bool) -> Content:
+    merged = dict(content)
+    for key, new in changes.items():
+        old = merged.get(key)
+        if new is None:
+            merged.pop(key, None)
+        elif isinstance(new, dict):
+            merged[key] = _merge(old if isinstance(old, dict) else {}, new, unite=unite)
+        elif unite and isinstance(new, list):
+            merged[key] = _united(old if isinstance(old, list) else [], new)
+        else:
+            merged[key] = new
+    return merged
+
+
+def _united(old: list[Any], new: list[Any]) -> list[Any]:
+    items: dict[str, Any] = {}
+    for item in old + new:
+        spelling = one_line(item).casefold() if isinstance(item, str) else item
+        items.setdefault(json.dumps(spelling, sort_keys=True), item)
+    return list(items.values())
+
+
+def _appended(key: str, old: Any, new: Any) -> Any:
+    if not (_DATE.fullmatch(key) and isinstance(old, str) and isinstance(new, str)):
+        return new
+    if not new or f"\n{new}\n" in f"\n{old}\n":  # a retried write
+        return old
+    return f"{old}\n{new}" if old else new
+
+
+def _difference(old: Content, new: Content) -> Content:
+    patch: Content = dict.fromkeys(old.keys() - new.keys())
+    for key, value in new.items():
+        before = old.get(key)
+        if isinstance(before, dict) and isinstance(value, dict):
+            if inner := _difference(before, value):
+                patch[key] = inner
+        elif before is not value and not same(before, value):
+            patch[key] = value
+    return patch

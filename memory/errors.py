@@ -1,0 +1,77 @@
+"""Every error that Kinline raises on purpose. Each message says what is wrong and what to do.
+
+KinlineError
+├── BadInput        the request cannot be read: BadNumber, WithheldNumber
+├── Refused         no valid key, token or signature
+├── NotFound        UnknownCaller
+├── Conflict        it can be read, but not done as things stand: SharedNumber
+├── Unavailable     something we depend on has failed: StoreDown, SpeechFailed, CarrierFailed
+└── SetupNeeded     the installation or its settings need mending
+"""
+
+
+class KinlineError(Exception):
+    code = "error"
+
+    def __init__(self, message: str, *, code: str | None = None, **details: object) -> None:
+        super().__init__(message)
+        self.code = code or self.code
+        self.details = details
+
+
+class BadInput(KinlineError):
+    code = "bad_input"
+
+
+class BadNumber(BadInput):
+    code = "bad_number"
+
+
+class WithheldNumber(BadNumber):
+    code = "withheld_number"
+
+
+class Refused(KinlineError):
+    code = "unauthorized"
+
+
+class NotFound(KinlineError):
+    code = "not_found"
+
+
+class UnknownCaller(NotFound):
+    code = "unknown_caller"
+
+    def __init__(self) -> None:
+        super().__init__("No such caller. Enrol them with POST /v1/caller/{phone}.", found=False)
+
+
+class Conflict(KinlineError):
+    code = "conflict"
+
+
+class SharedNumber(Conflict):
+    code = "shared_number"
+
+    def __init__(self, ids: list[str]) -> None:
+        super().__init__("Several people share this number. Use one of their ids.", ids=ids)
+
+
+class Unavailable(KinlineError):
+    code = "unavailable"
+
+
+class StoreDown(Unavailable):
+    code = "store_unavailable"
+
+
+class SpeechFailed(Unavailable):
+    code = "speech_unavailable"
+
+
+class CarrierFailed(Unavailable):
+    code = "carrier_failed"
+
+
+class SetupNeeded(KinlineError):
+    code = "setup_needed"
