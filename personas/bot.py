@@ -1,0 +1,44 @@
+"""The seam between the pipeline and whatever replies."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Protocol
+
+from memory.call_log import Channel, Turn
+from memory.person import Person
+from personas.languages import Pack, packs
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A conversation so far. With no turns, it is time for the greeting."""
+
+    channel: Channel
+    language: str
+    country: str
+    turns: tuple[Turn, ...] = ()
+    person: Person | None = None
+    prompt_context: str = ""
+    context_missing: bool = False  # the store is down, so a known caller may look like a stranger
+    anonymous: bool = False  # nothing will be remembered
+    purpose: str | None = None
+
+    @property
+    def pack(self) -> Pack:
+        return packs()[self.language]
+
+
+@dataclass(frozen=True)
+class HangUp:
+    """End the call once the reply has been heard. Ignored during a crisis."""
+
+
+class Bot(Protocol):
+    name: str
+
+    def reply(self, scene: Scene) -> AsyncIterator[str | HangUp]:
+        """Stream the answer to the scene's last turn, in pieces of any size.
+
+        It must have no side effects: a reply may be prepared early and then dropped.
+        """
+        ...

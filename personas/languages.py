@@ -1,0 +1,162 @@
+"""Language packs: all that Kinline knows of a language, as data under `packs/`.
+
+Patterns are regular expressions in which `<name>` stands for one of the file's terms. A list
+matches any of its patterns, with the term `edge` either side. Unless a field says otherwise they
+match folded text: lower case, no apostrophes, a clause to a line.
+"""
+
+import re
+import tomllib
+from enum import StrEnum
+from functools import cache
+from importlib.resources import files
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ValidationInfo
+
+from memory.basics import Input
+
+DEFAULT_LANGUAGE = "en"
+_TERM = re.compile(r"(?<!\?P)<([a-z_]+)>")
+
+
+class Kind(StrEnum):
+    CARDIAC = "cardiac"
+    FALL = "fall"
+    CONSCIOUSNESS = "consciousness"
+    SELF_HARM = "self_harm"
+    STROKE = "stroke"
+    BREATHING = "breathing"
+    OVERDOSE = "overdose"
+    ABUSE = "abuse"
+    HELP = "help"
+
+
+def _compile(source: str | list[str], info: ValidationInfo) -> re.Pattern[str]:
+    terms = info.context or {}
+    edge = terms.get("edge", "")
+    pattern = source if isinstance(source, str) else f"{edge}(?:{'|'.join(source)}){edge}"
+    while _TERM.search(pattern):
+        pattern = _TERM.sub(lambda term: f"(?:{terms[term[1]]})", pattern)
+    # ASCII word boundaries let an English word match in the middle of Chinese.
+    return re.compile(pattern, re.ASCII | re.MULTILINE)
+
+
+Pattern = Annotated[re.Pattern[str], BeforeValidator(_compile)]
+
+
+class Signs(Input):
+    emergency: Pattern
+    concern: Pattern
+
+
+class Crisis(Input):
+    idioms: Pattern
+    new_clause: Pattern
+    denied: Pattern
+    supposed: Pattern
+    distant: Pattern
+    earlier: Pattern
+    signs: dict[Kind, Signs]
+
+
+class Understanding(Input):
+    script: Pattern
+    yes: Pattern
+    no: Pattern
+    filler: Pattern
+    goodbye: Pattern
+    question: Pattern
+    about_others: Pattern
+    fact_labels: dict[str, list[str]]
+    fact_questions: dict[str, Pattern]
+    fact_mentions: Pattern
+    pleased: Pattern
+    troubled: Pattern
+    negated: Pattern
+    polite: Pattern
+    news: Pattern
+    topics: dict[str, Pattern]
+    # These match the words as they were written, since capitals mark a name.
+    own_name: Pattern
+    bare_name: Pattern
+    not_names: Pattern
+    relative: Pattern
+    liking: Pattern
+    second_person: dict[str, str]
+
+
+Phrase = Literal[
+    "hello", "hello_named", "disclosure", "introduction", "ask_name", "nice_to_meet", "ask_how",
+    "after_crisis", "after_news", "after_topic", "ask_open", "glad", "sorry", "noted",
+    "cannot_answer", "goodbye", "facts", "no_facts", "facts_unavailable", "medicine_times",
+    "alarm", "call_number", "emergency_services", "hotline", "ask_where", "stay", "taken",
+    "ask_again", "all_right", "keypad", "not_caught", "still_there", "no_answer", "lost_you",
+    "cannot_hear", "no_speech", "list_separator", "full_stop", "someone",
+    "summary_silent", "summary_crisis", "summary_concern", "summary_facts", "summary_said",
+    "summary_topics", "summary_pleased", "summary_troubled", "summary_private",
+]  # fmt: skip
+
+
+class Phrases(Input):
+    recogniser_prompt: str
+    lines: dict[Phrase, str | list[str]]
+    check_in: list[str]
+    fact_names: dict[str, str]
+    crisis_names: dict[Kind, str]
+    first_words: dict[Kind, str]
+    questions: dict[Kind, str]
+
+
+class Pack(Input):
+    code: str
+    crisis: Crisis
+    understanding: Understanding
+    phrases: Phrases
+
+    def say(self, phrase: Phrase, turn: int = 0, **slots: object) -> str:
+        """A fixed phrase. Where it has several wordings, `turn` takes them in rotation."""
+        line = self.phrases.lines[phrase]
+        return (line if isinstance(line, str) else line[turn % len(line)]).format(**slots)
+
+
+@cache
+def packs() -> dict[str, Pack]:
+    codes = sorted(
+        folder.name for folder in (files("personas") / "packs").iterdir() if folder.is_dir()
+    )
+    return {
+        code: Pack(
+            code=code,
+            crisis=_load(code, "crisis", Crisis),
+            understanding=_load(code, "understanding", Understanding),
+            phrases=_load(code, "phrases", Phrases),
+        )
+        for code in codes
+    }
+
+
+def language_code(tag: str) -> str:
+    """`zh-CN` and `ZH` both mean the pack `zh`."""
+    code = re.split("[-_]", tag.strip().lower())[0]
+    if code not in packs():
+        raise ValueError(f"there is no language {tag!r}; use one of {', '.join(packs())}")
+    return code
+
+
+def language_of(text: str, expected: str, margin: int = 0) -> str:
+    """The language that text is in. Another must lead the expected one by over `margin` words."""
+    weight = {code: len(pack.understanding.script.findall(text)) for code, pack in packs().items()}
+    weight[expected] += margin
+    return max(weight, key=lambda code: (weight[code], code == expected))
+
+
+def pack_of(text: str, expected: Pack) -> Pack:
+    """Words are read in their own language, whichever one we are answering in."""
+    return packs()[language_of(text, expected.code)]
+
+
+def _load(code: str, name: str, shape: type[Input]) -> Any:
+    data = tomllib.loads((files("personas") / "packs" / code / f"{name}.toml").read_text("utf-8"))
+    terms = data.pop("terms", {})
+    return shape.model_validate(data, context=terms)

@@ -1,0 +1,89 @@
+"""What can be read from a caller's words without a model: names, family, likes, mood and news."""
+
+import re
+
+from personas.languages import Pack, packs
+from personas.text import count_words, fold, sentences
+
+
+def is_question(text: str, pack: Pack) -> bool:
+    return text.rstrip().endswith(("?", "？")) or bool(
+        pack.understanding.question.search(fold(text))
+    )
+
+
+def yes_or_no(text: str, pack: Pack) -> bool | None:
+    folded = fold(text)
+    if pack.understanding.no.search(folded):
+        return False
+    return True if pack.understanding.yes.search(folded) else None
+
+
+def feeling(text: str, pack: Pack) -> int:
+    """1 if the words sound pleased, -1 if troubled, otherwise 0. Any trouble outweighs the rest."""
+    words, folded = pack.understanding, fold(text)
+
+    def negated(found: re.Match[str]) -> bool:
+        return bool(words.negated.search(folded[max(found.start() - 30, 0) : found.start()]))
+
+    pleased = [not negated(found) for found in words.pleased.finditer(folded)]
+    if not all(pleased) or any(not negated(found) for found in words.troubled.finditer(folded)):
+        return -1
+    return 1 if pleased else 0
+
+
+def asks_name(our_words: str) -> bool:
+    return any(pack.say("ask_name") in our_words for pack in packs().values())
+
+
+def is_filler(text: str) -> bool:
+    return any(pack.understanding.filler.search(fold(text)) for pack in packs().values())
+
+
+def own_name(text: str, pack: Pack, *, asked: bool) -> str | None:
+    """A name that the caller gives as theirs. A bare word counts only if it was asked for."""
+    words, text = pack.understanding, text.strip().replace("’", "'")
+    found = words.own_name.search(text) or (words.bare_name.search(text) if asked else None)
+    if not found or words.not_names.search(fold(found["name"])) or feeling(found["name"], pack):
+        return None
+    return found["name"].title()
+
+
+def relatives(text: str, pack: Pack) -> list[tuple[str, str]]:
+    words = pack.understanding
+    named = [(found["relation"], found["name"]) for found in words.relative.finditer(text)]
+    return [(relation, name) for relation, name in named if not words.not_names.search(fold(name))]
+
+
+def likes(text: str, pack: Pack) -> list[str]:
+    return [found["thing"] for found in pack.understanding.liking.finditer(text)]
+
+
+def topics(text: str, pack: Pack) -> list[str]:
+    folded = fold(text)
+    return [topic for topic, sign in pack.understanding.topics.items() if sign.search(folded)]
+
+
+def news(text: str, pack: Pack) -> list[str]:
+    """The sentences that tell of people, plans and happenings."""
+    words = pack.understanding
+    return [
+        sentence
+        for sentence in sentences(text)
+        if 4 <= count_words(sentence) <= 30
+        and words.news.search(fold(sentence))
+        and not words.fact_mentions.search(fold(sentence))
+        and not is_question(sentence, pack)
+    ]
+
+
+def said_back(sentence: str, pack: Pack) -> str:
+    """The caller's sentence as we would say it to them: "my son rang" becomes "your son rang"."""
+    swaps = pack.understanding.second_person
+    choices = "|".join(map(re.escape, sorted(swaps, key=len, reverse=True)))
+    return re.sub(
+        rf"(?<![a-z'])({choices})(?![a-z'])",
+        lambda found: swaps[found[0].lower()],
+        sentence.replace("’", "'").rstrip(".!。！"),
+        flags=re.IGNORECASE | re.ASCII,
+    )

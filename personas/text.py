@@ -1,0 +1,67 @@
+"""Plain text handling that holds for every language."""
+
+import re
+import unicodedata
+from functools import cache
+
+import opencc
+
+HAN = re.compile(r"[\u3400-\u9fff]")
+
+_CLAUSE_END = re.compile(r"[.,;:!?。、…—\n\r]+")
+_SENTENCE_END = re.compile(r"[.!?]+[\"”’)]*\s+|[。！？]+[”」）]*\s*|\n\s*")
+_ABBREVIATION = re.compile(r"(\b(Mr|Mrs|Ms|Dr|St|Prof|vs)|\b[A-Za-z]\.[A-Za-z])\.\s+$")
+_LONGEST_SENTENCE = 300
+
+
+def fold(text: str) -> str:
+    """One spelling for matching: lower case, simplified script, and a clause to a line."""
+    text = unicodedata.normalize("NFKC", text).casefold()
+    text = re.sub(r"['’‘`\u00ad\u200b-\u200f\u2060\ufeff]", "", text)
+    clauses = (" ".join(re.findall(r"[^\W_]+", clause)) for clause in _CLAUSE_END.split(text))
+    text = "\n".join(filter(None, clauses))
+    if HAN.search(text):
+        text = _simplifier().convert(text)
+        text = re.sub(rf"(?<={HAN.pattern}) (?={HAN.pattern})", "", text)
+    return text
+
+
+def count_words(text: str) -> int:
+    """Two Chinese characters count as a word."""
+    return len(HAN.sub(" ", fold(text)).split()) + len(HAN.findall(text)) // 2
+
+
+def join(parts: list[str]) -> str:
+    """Chinese takes no space after its own punctuation."""
+    return re.sub(r"(?<=[。！？，；]) ", "", " ".join(filter(None, map(str.strip, parts))))
+
+
+def take_sentences(text: str) -> tuple[list[str], str]:
+    """Split off the finished sentences, and return them with what is left."""
+    found, start = [], 0
+    for end in _SENTENCE_END.finditer(text):
+        if not _ABBREVIATION.search(text, max(start, end.start() - 8), end.end()):
+            found.append(text[start : end.end()])
+            start = end.end()
+    *pieces, rest = _cut(text[start:])
+    pieces = [piece for sentence in found for piece in _cut(sentence)] + pieces
+    return [piece.strip() for piece in pieces if piece.strip()], rest
+
+
+def sentences(text: str) -> list[str]:
+    return take_sentences(text + "\n")[0]
+
+
+def _cut(text: str) -> list[str]:
+    """Break up text that runs on without a full stop, at spaces where it has any."""
+    pieces, start = [], 0
+    while len(text) - start > _LONGEST_SENTENCE:
+        end = text.rfind(" ", start, start + _LONGEST_SENTENCE) + 1 or start + _LONGEST_SENTENCE
+        pieces.append(text[start:end])
+        start = end
+    return [*pieces, text[start:]]
+
+
+@cache
+def _simplifier() -> opencc.OpenCC:
+    return opencc.OpenCC("tw2s")  # t2s would leave 睡不著 unfolded
