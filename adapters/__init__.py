@@ -1,0 +1,1 @@
+"""The outside world: wire formats in, a few event types out, and no policy."""

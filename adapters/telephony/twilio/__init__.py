@@ -1,0 +1,1 @@
+"""Twilio Programmable Voice, with Media Streams."""
