@@ -1,0 +1,1 @@
+"""Alerts, and the feed that carries them to on-call screens."""

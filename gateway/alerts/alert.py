@@ -1,0 +1,118 @@
+"""An alert, and the ways in which it changes. Each change returns a new one."""
+
+from datetime import datetime
+from typing import Any, Literal, Self, get_args
+
+from pydantic import BaseModel, Field
+
+from memory.basics import Timestamp, new_id
+from memory.callers import Contact
+from memory.errors import Conflict
+from personas.dialogue import AlertState
+
+AlertLevel = Literal["concern", "welfare", "emergency"]
+
+_LEVELS: tuple[AlertLevel, ...] = get_args(AlertLevel)  # the mildest first
+_WORDS_KEPT = 10_000  # characters at each end; the transcript has the rest
+
+
+class AlertCaller(BaseModel):
+    id: str | None
+    phone: str | None
+    display_name: str | None
+
+
+class Situation(BaseModel):
+    level: AlertLevel
+    kinds: list[str]
+    words: str
+    caller: AlertCaller
+    call_id: str
+    about: str  # a person has one unresolved alert, and so does an anonymous conversation
+    suggested_action: str
+    emergency_contacts: list[Contact]
+    snapshot: dict[str, Any]
+    created_at: Timestamp
+
+
+class Report(Situation):
+    """One moment in a conversation that staff must hear of."""
+
+    id: str = Field(default_factory=lambda: new_id("report"))
+    only_words: bool = False  # more from somebody in crisis, and no new danger
+
+
+class Alert(Situation):
+    id: str
+    state: AlertState = "open"
+    updated_at: Timestamp
+    acknowledged_by: str | None = None
+    acknowledged_at: Timestamp | None = None
+    resolved_by: str | None = None
+    outcome: str | None = None
+    revision: int = 1
+    report_ids: list[str]
+
+    @property
+    def urgency(self) -> tuple[int, datetime]:
+        """Sorts the gravest first, and then the oldest."""
+        return -_LEVELS.index(self.level), self.created_at
+
+    def public(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude={"about", "report_ids"})
+
+    def acknowledged(self, by: str, now: datetime) -> Self:
+        if self.state == "open":
+            return self._changed(now, state="acknowledged", acknowledged_by=by, acknowledged_at=now)
+        if self.state == "resolved":
+            raise Conflict("This alert has been resolved.", code="already_resolved")
+        if self.acknowledged_by != by:
+            raise Conflict(f"{self.acknowledged_by} has taken this alert.", code="already_taken")
+        return self
+
+    def resolved(self, outcome: str, by: str, now: datetime) -> Self:
+        if self.state != "resolved":
+            return self._changed(now, state="resolved", outcome=outcome, resolved_by=by)
+        if (self.outcome, self.resolved_by) != (outcome, by):
+            raise Conflict(f"{self.resolved_by} has resolved this alert.", code="already_resolved")
+        return self
+
+    def _changed(self, now: datetime, **changes: Any) -> Self:
+        return self.model_copy(update=changes | {"updated_at": now, "revision": self.revision + 1})
+
+
+def with_report(alert: Alert | None, alert_id: str, report: Report) -> Alert:
+    """Add a report's words. Any new danger opens the alert again, even if it had been taken."""
+    if alert is None:
+        situation = {name: getattr(report, name) for name in Situation.model_fields}
+        return Alert(**situation, id=alert_id, updated_at=report.created_at, report_ids=[report.id])
+    if report.id in alert.report_ids:
+        return alert
+    words = f"{alert.words}\n{report.words}"
+    if len(words) > 2 * _WORDS_KEPT:
+        words = f"{words[:_WORDS_KEPT]} … {words[-_WORDS_KEPT:]}"
+    changes: dict[str, Any] = {
+        "words": words,
+        "report_ids": [*alert.report_ids, report.id],
+        "snapshot": alert.snapshot | report.snapshot,
+    }
+    if _is_new_danger(alert, report):
+        changes |= {
+            "state": "open",
+            "acknowledged_by": None,
+            "acknowledged_at": None,
+            "call_id": report.call_id,
+            "kinds": list(dict.fromkeys(alert.kinds + report.kinds)),
+        }
+        if _LEVELS.index(report.level) >= _LEVELS.index(alert.level):
+            changes |= {"level": report.level, "suggested_action": report.suggested_action}
+    return alert._changed(report.created_at, **changes)
+
+
+def _is_new_danger(alert: Alert, report: Report) -> bool:
+    return not report.only_words and (
+        alert.state == "resolved"
+        or report.call_id != alert.call_id
+        or _LEVELS.index(report.level) > _LEVELS.index(alert.level)
+        or not set(report.kinds) <= set(alert.kinds)
+    )

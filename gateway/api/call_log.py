@@ -1,0 +1,112 @@
+"""A caller's log, and calls that were held elsewhere and are reported to it."""
+
+import asyncio
+from datetime import timedelta
+from typing import Annotated, Self
+
+from aiohttp import web
+from pydantic import AfterValidator, Field, model_validator
+
+from gateway.alerts.reports import level_of, make_report
+from gateway.api.callers import CALLER
+from gateway.api.requests import Page, body_of, gateway_of, handle_of, query_of, respond
+from gateway.service import Gateway
+from memory.basics import Input, Name, Text, Timestamp, new_id, now, stable_id
+from memory.call_log import Direction, LoggedCall, Notes, Turn
+from memory.calls import Call
+from memory.context import without_context
+from memory.person import Person
+from memory.phones import country_of
+from personas.bot import Scene
+from personas.screening import Screening, screen, screen_after
+
+_ALERTS_WITHIN = timedelta(days=1)
+
+routes = web.RouteTableDef()
+
+
+class CallEnd(Input):
+    summary: Text | None = None
+    call_id: Name | None = None
+    duration_seconds: Annotated[int | float, Field(ge=0, le=10**7)] | None = None
+    direction: Direction | None = None
+    purpose: Annotated[str | None, AfterValidator(without_context)] = None
+    started_at: Timestamp | None = None
+    transcript: list[Turn] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not (self.summary or self.transcript):
+            raise ValueError("summary is required, unless there is a transcript")
+        if self.started_at and not 1970 <= self.started_at.year < 9999:
+            raise ValueError("started_at is out of range")
+        return self
+
+
+@routes.get(CALLER + "/calls")
+async def list_calls(request: web.Request) -> web.Response:
+    people, page = gateway_of(request).people, query_of(request, Page)
+    caller = (await people.get(handle_of(request))).caller
+    calls = await people.calls(caller.id, page.limit, page.offset)
+    return respond({"calls": calls, "phone": caller.phone, **dict(page)})
+
+
+@routes.post(CALLER + "/call-end")
+async def end_of_call(request: web.Request) -> web.Response:
+    gateway, handle, end = gateway_of(request), handle_of(request), await body_of(request, CallEnd)
+    found, words = await asyncio.to_thread(_screen_turns, end.transcript or [])
+    given = {name: value for name, value in end if value is not None}
+    entry = LoggedCall(
+        **{"summary": "", **given},
+        id=await _entry_id(gateway, end.call_id),
+        metadata=Notes(summary_given=bool(end.summary)),
+    )
+    person, entry = await gateway.wrap_up.log_then_update(handle, entry)
+    if found and now() - entry.started_at < _ALERTS_WITHIN and not entry.metadata.channel:
+        await _alert(gateway, person, entry, found, words)
+    return respond(
+        {"call": entry, "document_versions": person.versions, "persona_update": "completed"}
+    )
+
+
+async def _entry_id(gateway: Gateway, call_id: str | None) -> str:
+    """Reports with one call_id, ours or the client's own, are one entry."""
+    if call_id is None:
+        return new_id("call")
+    return call_id if await gateway.calls.find(call_id) else stable_id("call", f"client:{call_id}")
+
+
+def _screen_turns(turns: list[Turn]) -> tuple[Screening, str]:
+    """Mark each turn with what screening makes of it. Returns all that was found, and the words."""
+    found, words, previous = Screening(), [], ""
+    for turn in turns:
+        its = Screening()
+        if turn.role == "caller":
+            its, previous = screen(turn.text) | screen_after(previous, turn.text), turn.text
+        turn.level, turn.kinds = its.level.value if its else None, its.kinds
+        found |= its
+        words += [turn.text] if its else []
+    return found, "\n".join(words)
+
+
+async def _alert(
+    gateway: Gateway, person: Person, entry: LoggedCall, found: Screening, words: str
+) -> None:
+    call = Call(
+        id=entry.id,
+        channel="voice",
+        direction=entry.direction,
+        who=person.caller.handle,
+        status="completed",
+        created_at=entry.started_at,
+    )
+    scene = Scene(
+        channel=call.channel,
+        language=person.caller.language or gateway.settings.language,
+        country=country_of(person.caller.phone) or gateway.settings.region,
+        turns=tuple(entry.transcript or ()),
+        person=person,
+    )
+    report = make_report(call, scene, level_of(found), found.kinds, words)
+    report.id = stable_id("report", f"{entry.id}:{words}")  # so that a retry adds nothing
+    await gateway.desk.report(report)

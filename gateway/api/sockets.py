@@ -1,0 +1,117 @@
+"""What the chat and on-call sockets share: JSON frames, the hello, and errors."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, Literal, TypeVar
+
+from aiohttp import WSCloseCode, WSMsgType, web
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from gateway.api.requests import bad_input
+from memory.errors import BadInput, KinlineError, Refused
+
+Frame = TypeVar("Frame")
+Holder = TypeVar("Holder")
+
+SOCKETS = web.AppKey("sockets", set["JsonSocket"])
+
+LARGEST_FRAME = 2**20
+_REFUSED = 4401
+_HELLO_SECONDS = 10
+_SEND_SECONDS = 10
+_HEARTBEAT_SECONDS = 30
+
+
+class _Hello(BaseModel):
+    type: Literal["hello"]
+    token: str
+
+
+class JsonSocket:
+    def __init__(self, request: web.Request, socket: web.WebSocketResponse) -> None:
+        self._request, self._socket = request, socket
+
+    async def hello(self, check: Callable[[str], Holder]) -> Holder | None:
+        """What `check` makes of the first frame's token, or None once the socket is refused."""
+        try:
+            async with asyncio.timeout(_HELLO_SECONDS):
+                holder = check(_Hello.model_validate(await self._receive()).token)
+        except (TimeoutError, EOFError, ValidationError, BadInput, Refused):
+            await self.close(_REFUSED, "The first frame must be a hello with a valid token.")
+            return None
+        await self.send("ready")
+        return holder
+
+    async def receive(self, shape: TypeAdapter[Frame]) -> Frame | None:
+        """The next good frame, or None at the end. A bad one is answered with an error."""
+        while True:
+            try:
+                return shape.validate_python(await self._receive())
+            except ValidationError as error:
+                await self.send_error(bad_input(error))
+            except BadInput as error:
+                await self.send_error(error)
+            except EOFError:
+                return None
+
+    async def send(self, kind: str, **fields: Any) -> bool:
+        """Whether it was sent. A peer that has stopped reading is cut off."""
+        try:
+            async with asyncio.timeout(_SEND_SECONDS):
+                await self._socket.send_str(
+                    json.dumps({"type": kind, **fields}, ensure_ascii=False)
+                )
+        except ConnectionError:
+            return False
+        except TimeoutError:
+            self.cut_off()
+            return False
+        return True
+
+    async def send_error(self, error: KinlineError, **fields: Any) -> None:
+        await self.send("error", error=str(error), code=error.code, **fields)
+
+    async def close(self, code: int = WSCloseCode.OK, reason: str = "") -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_SEND_SECONDS):
+                await self._socket.close(code=code, message=reason.encode())
+
+    def cut_off(self) -> None:
+        if transport := self._request.transport:
+            transport.abort()
+
+    async def _receive(self) -> Any:
+        message = await self._socket.receive()
+        if message.type not in (WSMsgType.TEXT, WSMsgType.BINARY):
+            raise EOFError
+        try:
+            # Half an emoji, as a browser can send, must not cost the words round it.
+            mended = json.dumps(json.loads(message.data), ensure_ascii=False).encode(
+                errors="replace"
+            )
+            return json.loads(mended)
+        except (ValueError, RecursionError) as error:
+            raise BadInput("A frame must be JSON text.", code="bad_json") from error
+
+
+async def serve_socket(
+    request: web.Request, talk: Callable[[JsonSocket], Awaitable[None]]
+) -> web.WebSocketResponse:
+    response = web.WebSocketResponse(
+        heartbeat=_HEARTBEAT_SECONDS, max_msg_size=LARGEST_FRAME, compress=False, timeout=1
+    )
+    await response.prepare(request)
+    socket = JsonSocket(request, response)
+    request.app[SOCKETS].add(socket)
+    try:
+        await talk(socket)
+    finally:
+        request.app[SOCKETS].discard(socket)
+        await socket.close()
+    return response
+
+
+async def close_sockets(app: web.Application) -> None:
+    await asyncio.gather(*(socket.close(WSCloseCode.GOING_AWAY) for socket in app[SOCKETS]))

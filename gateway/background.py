@@ -1,0 +1,54 @@
+"""Tasks that run beside requests. None fails unnoticed, and none outlives its owner."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, TypeVar
+
+from memory.errors import StoreDown
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+_CLEAN_UP_SECONDS = 5
+
+
+class Background:
+    def __init__(self) -> None:
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    def start(self, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._finished)
+        return task
+
+    def repeat(self, duty: Callable[[], Awaitable[object]], pause_seconds: float) -> None:
+        """Run a duty again each time it returns or fails."""
+
+        async def forever() -> None:
+            while True:
+                try:
+                    await duty()
+                except StoreDown:
+                    pass  # the journal logs an outage once, and /health shows it
+                except Exception:
+                    log.exception("A background duty failed, and will be run again")
+                await asyncio.sleep(pause_seconds)
+
+        self.start(forever())
+
+    async def finish(self, seconds: float) -> None:
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=seconds)
+
+    async def stop(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await self.finish(_CLEAN_UP_SECONDS)
+
+    def _finished(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and task.exception():
+            log.error("A background task failed", exc_info=task.exception())

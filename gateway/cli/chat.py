@@ -1,0 +1,55 @@
+"""`kinline chat`: type to the companion as a caller would."""
+
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import aiohttp
+from websockets import ConnectionClosed
+
+from gateway.carriers import without_carriers
+from gateway.cli.client import Client
+from gateway.cli.terminal import show, show_labelled, typed_lines
+from gateway.keys import admin_key
+from gateway.server import local_url, serving
+from gateway.settings import Settings
+
+
+async def chat(settings: Settings, who: dict[str, str]) -> None:
+    async with _running_gateway(settings) as client:
+        await converse(client, who)
+
+
+async def converse(client: Client, who: dict[str, str]) -> None:
+    async with client.chat(**who) as socket:
+        try:
+            _show_reply(await socket.reply())
+            async for line in typed_lines():
+                if line == "quit":
+                    break
+                _show_reply(await socket.ask(line))
+            await socket.send("end")
+            await socket.connection.wait_closed()  # it closes once the chat has been stored
+        except ConnectionClosed:
+            show("The chat had ended, so that was not sent. Start it again to go on.", "bold red")
+
+
+def _show_reply(reply: str) -> None:
+    show_labelled("Kinline", reply, "bold cyan")
+    if sys.stdin.isatty():
+        show(f"{'you':>10}  ", "bold", end="")
+
+
+@asynccontextmanager
+async def _running_gateway(settings: Settings) -> AsyncIterator[Client]:
+    """The gateway that these settings describe, or one of our own on the same data."""
+    client = Client(local_url(settings.host, settings.port), admin_key(settings))
+    try:
+        running = "screening" in await client.request("GET", "/health")
+    except (aiohttp.ClientError, TimeoutError, ValueError, LookupError):
+        running = False
+    if running:
+        yield client
+        return
+    async with serving(without_carriers(settings, host="127.0.0.1", port=0)) as server:
+        yield Client(server.url, client.key)

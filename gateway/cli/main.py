@@ -1,0 +1,132 @@
+"""The `kinline` command."""
+
+import asyncio
+import logging
+import signal
+import sys
+from collections.abc import Coroutine
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+import uvloop
+
+from adapters.speech.downloads import Models, voice_extra_installed
+from gateway.cli import chat as chatting
+from gateway.cli import demo as demonstration
+from gateway.cli.client import Client
+from gateway.cli.oncall import OnCall
+from gateway.cli.terminal import show
+from gateway.keys import admin_key, key_file
+from gateway.server import local_url, serving
+from gateway.settings import Settings, load_settings
+from gateway.speech import fetch_models
+from gateway.store_program import store_program
+from memory.errors import KinlineError
+
+log = logging.getLogger(__name__)
+
+app = typer.Typer(
+    help="Kinline phones and chats with people, remembers them, and gets a human in a crisis.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they would print local variables, and so keys
+)
+
+
+@app.command()
+def serve() -> None:
+    """Run the gateway."""
+    _run(_serve(load_settings()))
+
+
+@app.command()
+def demo(
+    text: Annotated[bool, typer.Option("--text", help="Hold it as text, with no models.")] = False,
+    recording: Annotated[Path, typer.Option(help="Where to save the call.")] = Path(
+        "kinline-demo.wav"
+    ),
+) -> None:
+    """Play a whole call against a simulated carrier, on a throwaway store."""
+    _run(demonstration.demo(load_settings().models_dir, recording, text=text))
+
+
+@app.command()
+def setup(
+    text: Annotated[bool, typer.Option("--text", help="Leave out the speech models.")] = False,
+) -> None:
+    """Fetch the store server and the speech models now, so that nothing is needed later."""
+    settings = load_settings()
+    show(f"Store: {'KINLINE_REDIS_URL' if settings.redis_url else store_program(log.info)}")
+    if text or not voice_extra_installed():
+        show('No speech models were fetched. They need the voice extra: pip install ".[voice]"')
+        return
+    fetch_models(settings)
+    Models(settings.models_dir, log.info).piper(demonstration.PERSON_VOICE)
+    show(f"Models: {settings.models_dir}")
+
+
+@app.command()
+def chat(
+    phone: Annotated[str | None, typer.Argument(help="Whose number or id to chat as.")] = None,
+    user_id: Annotated[str, typer.Option(help="Whom to chat as, with no number.")] = "terminal",
+) -> None:
+    """Type to the companion. `quit` or Ctrl-D ends the chat."""
+    _run(chatting.chat(load_settings(), {"phone": phone} if phone else {"user_id": user_id}))
+
+
+@app.command()
+def oncall(
+    name: Annotated[str | None, typer.Option(help="Who is taking alerts.")] = None,
+    url: Annotated[str | None, typer.Option(help="A gateway on another machine.")] = None,
+) -> None:
+    """Watch for alerts, and take and resolve them."""
+    settings = load_settings()
+    if url and not url.startswith(("http://", "https://")):
+        raise typer.BadParameter("it must start with http:// or https://", param_hint="--url")
+    gateway = url.rstrip("/") if url else local_url(settings.host, settings.port)
+    _run(OnCall(Client(gateway, admin_key(settings)), name).run())
+
+
+def main() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%H:%M:%S")
+    logging.getLogger("gateway").setLevel(logging.INFO)
+    try:
+        app()
+    except KinlineError as error:
+        sys.exit(str(error))
+
+
+async def _serve(settings: Settings) -> None:
+    async with serving(settings) as server:
+        show(f"Kinline is listening on {server.url}", "bold green")
+        show(f"Data: {settings.data_dir}")
+        show(f"API key: {'KINLINE_API_KEY' if settings.api_key else f'in {key_file(settings)}'}")
+        for carrier in server.gateway.carriers:
+            show(f"Voice webhook: {server.gateway.public_url}/{carrier}/voice")
+        if not server.gateway.carriers:
+            show("No carrier is set up, so there is chat but no phone calls.")
+        show("Alerts go only to connected on-call clients. Keep `kinline oncall` open.", "yellow")
+        await asyncio.Event().wait()
+
+
+def _run(command: Coroutine[Any, Any, None]) -> None:
+    """Run until done or signalled. A second signal does not wait for the clean-up."""
+
+    async def stoppable() -> None:
+        loop, task = asyncio.get_running_loop(), asyncio.create_task(command)
+        stops = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+        def stop() -> None:
+            task.cancel()
+            for each in stops:
+                signal.signal(each, signal.SIG_DFL)
+
+        for each in stops:
+            if signal.getsignal(each) is not signal.SIG_IGN or each is signal.SIGINT:  # nohup
+                loop.add_signal_handler(each, stop)
+        with suppress(asyncio.CancelledError):
+            await task
+
+    uvloop.run(stoppable())

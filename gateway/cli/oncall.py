@@ -1,0 +1,82 @@
+"""`kinline oncall`: watch alerts in a terminal, and take and resolve them."""
+
+import asyncio
+import getpass
+import sys
+
+import aiohttp
+from websockets import WebSocketException
+
+from gateway.background import Background
+from gateway.cli.client import Client
+from gateway.cli.terminal import show, show_alert, typed_lines
+from memory.errors import KinlineError
+
+_HELP = "Type `ack` to take an alert, or `resolve OUTCOME`. With several, give the id first."
+_RECONNECT_SECONDS = 1
+
+
+class OnCall:
+    def __init__(self, client: Client, name: str | None) -> None:
+        self._client, self._name = client, name or getpass.getuser()
+        self._unresolved: dict[str, str] = {}  # states by id
+
+    async def run(self) -> None:
+        tasks = Background()
+        tasks.start(self._obey_commands())
+        try:
+            await self._watch()
+        finally:
+            await tasks.stop()
+
+    async def _watch(self) -> None:
+        warned = False
+        while True:
+            try:
+                async with self._client.socket("/v1/oncall", self._client.key) as socket:
+                    warned, self._unresolved = False, {}
+                    show(f"Watching {self._client.url} as {self._name}. {_HELP}", "green")
+                    while True:
+                        self._note((await socket.receive()).get("alert"))
+            except (OSError, WebSocketException):
+                if not warned:
+                    warned = True
+                    warning = (
+                        f"NOT CONNECTED to {self._client.url}: no alert can be seen. Retrying."
+                    )
+                    show(warning, "bold white on red")
+                    _ring_bell()
+            await asyncio.sleep(_RECONNECT_SECONDS)
+
+    def _note(self, alert: dict[str, str] | None) -> None:
+        if alert:
+            show_alert(alert)
+            self._unresolved[alert["id"]] = alert["state"]
+            if alert["state"] == "resolved":
+                del self._unresolved[alert["id"]]
+            elif alert["state"] == "open":
+                _ring_bell()
+
+    async def _obey_commands(self) -> None:
+        async for line in typed_lines():
+            try:
+                await self._obey(*line.split())
+            except (KinlineError, aiohttp.ClientError, TimeoutError) as error:
+                show(f"Not done. {error}", "bold red")
+
+    async def _obey(self, action: str, *words: str) -> None:
+        if words and words[0].startswith("alert_"):
+            ids, words = [each for each in self._unresolved if each.startswith(words[0])], words[1:]
+        else:
+            ids = [
+                id_ for id_, state in self._unresolved.items() if action != "ack" or state == "open"
+            ]
+        if action not in ("ack", "resolve") or len(ids) != 1:
+            raise KinlineError(_HELP if ids else "There is no such alert waiting.")
+        body = {"by": self._name} | ({"outcome": " ".join(words)} if action == "resolve" else {})
+        await self._client.request("POST", f"/v1/alerts/{ids[0]}/{action}", body)
+
+
+def _ring_bell() -> None:
+    if sys.stdout.isatty():
+        print(end="\a", flush=True)

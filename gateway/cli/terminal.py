@@ -1,0 +1,66 @@
+"""Printing and reading lines. What a caller said is shown as text, never as markup or escapes."""
+
+import asyncio
+import os
+import re
+import sys
+import threading
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+_console = Console(highlight=False, soft_wrap=True)
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def show(text: str = "", style: str = "", end: str = "\n") -> None:
+    _console.print(Text(_CONTROLS.sub(" ", text), style), end=end)
+
+
+def show_labelled(label: str, text: str, style: str = "bold") -> None:
+    show(f"{label:>10}  ", style, end="")
+    show(text.replace("\n", "\n" + " " * 12))
+
+
+def show_alert(alert: dict[str, Any]) -> None:
+    caller, state = alert["caller"], alert["state"]
+    who = " ".join(filter(None, [caller["display_name"], caller["phone"]])) or "an unknown caller"
+    if state != "open":
+        by = alert["resolved_by"] if state == "resolved" else alert["acknowledged_by"]
+        last_words = alert["outcome"] or alert["words"].rpartition("\n")[2]
+        show_labelled("on call", f"{alert['id']}, {who}: {state} by {by}. “{last_words}”", "yellow")
+        return
+    contacts = ", ".join(f"{each['name']} {each['phone']}" for each in alert["emergency_contacts"])
+    facts = [f"{f['label']}: {f['content']}" for f in alert["snapshot"].get("key_facts", [])]
+    lines = [
+        f"{', '.join(alert['kinds']) or 'no words heard'}: {who} ({alert['id']})",
+        f"“{alert['words']}”",
+        alert["suggested_action"],
+        f"Contacts: {contacts or 'none on record'}",
+        *facts,
+    ]
+    show_labelled(alert["level"].upper(), "\n".join(lines), "bold white on red")
+
+
+async def typed_lines() -> AsyncIterator[str]:
+    """Lines from standard input, until it ends."""
+    loop, lines = asyncio.get_running_loop(), asyncio.Queue[bytes](1)
+
+    def read() -> None:
+        # Unbuffered, since Python cannot exit cleanly while a thread holds sys.stdin's lock.
+        with (
+            suppress(RuntimeError, OSError),
+            os.fdopen(os.dup(sys.stdin.fileno()), "rb", 0) as stdin,
+        ):
+            for line in iter(stdin.readline, None):
+                asyncio.run_coroutine_threadsafe(lines.put(line), loop).result()
+                if not line:
+                    return
+
+    threading.Thread(target=read, daemon=True).start()
+    while line := await lines.get():
+        if text := line.decode(errors="replace").strip():
+            yield text

@@ -1,0 +1,1 @@
+"""One live conversation: turn-taking, the turn pipeline and wrap-up."""
