@@ -77,7 +77,7 @@ class Journal:
                 async with within(WRITE_SECONDS):
                     return await self._apply(entry)
             except StoreDown as error:
-                if not self._newest_spooled:
+                if not (self._newest_spooled or self._spooling.locked()):
                     log.warning("Spooling writes to disk. %s", error)
             except Exception:
                 log.exception("A write about %s failed, and is being spooled", subject)
@@ -136,6 +136,10 @@ class Journal:
                 try:
                     await self._calls.report(entry.subject, status, carrier_call_id, error)
                 except NotFound:
-                    log.warning("The carrier reports %s for an unknown call", status)
+                    log.info(
+                        "The carrier reports %s for call %r, which has not connected",
+                        status,
+                        entry.subject,
+                    )
             case AlertReported(report=report):
                 await self._alerts.report(entry.subject, report)

@@ -1,13 +1,21 @@
 """Ids, timestamps and text types that every record shares."""
 
 import hashlib
+import re
 import secrets
 from datetime import UTC, datetime
 from typing import Annotated
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, StringConstraints
 
-Timestamp = Annotated[AwareDatetime, AfterValidator(lambda moment: moment.astimezone(UTC))]
+
+def _in_utc(moment: datetime) -> datetime:
+    if not 1970 <= moment.year < 9999:
+        raise ValueError("the year is out of range")
+    return moment.astimezone(UTC)
+
+
+Timestamp = Annotated[AwareDatetime, AfterValidator(_in_utc)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000)]
 
@@ -30,6 +38,10 @@ def stable_id(kind: str, source: str) -> str:
     """The same id for the same source, so that a repeated request finds its first effect."""
     digest = hashlib.sha256(source.encode(errors="replace")).hexdigest()
     return f"{kind}_{digest[:20]}"
+
+
+def is_id(kind: str, text: str) -> bool:
+    return bool(re.fullmatch(f"{kind}_[0-9a-f]{{20}}", text))
 
 
 def one_line(text: str) -> str:

@@ -8,10 +8,9 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from memory.basics import Input, Name, Text, Timestamp, new_id, one_line
+from memory.basics import Input, Name, Text, Timestamp, is_id, new_id, one_line
 from memory.phones import read_phone
 
-_CALLER_ID = re.compile(r"person_[0-9a-f]{20}")
 _known_zones = cache(available_timezones)
 
 
@@ -42,7 +41,7 @@ class Handle(BaseModel, frozen=True):
     @classmethod
     def read(cls, typed: str, region: str) -> Self:
         """From a caller's id, or any spelling of a number."""
-        if _CALLER_ID.fullmatch(typed):
+        if is_id("person", typed):
             return cls(id=typed)
         phone = read_phone(typed, region)
         return cls(phone=phone.e164, extension=phone.extension)

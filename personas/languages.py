@@ -62,6 +62,7 @@ class Crisis(Input):
 
 class Understanding(Input):
     script: Pattern
+    enough_to_switch: int
     yes: Pattern
     no: Pattern
     filler: Pattern
@@ -144,11 +145,16 @@ def language_code(tag: str) -> str:
     return code
 
 
-def language_of(text: str, expected: str, margin: int = 0) -> str:
-    """The language that text is in. Another must lead the expected one by over `margin` words."""
+def language_of(text: str, expected: str) -> str:
     weight = {code: len(pack.understanding.script.findall(text)) for code, pack in packs().items()}
-    weight[expected] += margin
     return max(weight, key=lambda code: (weight[code], code == expected))
+
+
+def language_to_answer(text: str, current: str) -> str:
+    """A stray "OK" is no reason to change language."""
+    language = language_of(text, current)
+    words = packs()[language].understanding
+    return language if len(words.script.findall(text)) >= words.enough_to_switch else current
 
 
 def pack_of(text: str, expected: Pack) -> Pack:

@@ -87,7 +87,7 @@ def _weigh(rules: Crisis, sign: re.Match[str]) -> Level:
     text, (start, end) = sign.string, sign.span()
     *lead_in, before = rules.new_clause.split(text[max(start - _REACH, 0) : start])
     clause = before + sign[0] + rules.new_clause.split(text[end : end + _REACH])[0]
-    if rules.denied.search(before) or rules.supposed.search(before):
+    if rules.denied.search(f"{before}|{sign[0]}") or rules.supposed.search(before):
         return Level.NONE
     # "Years ago, I fell" is one thought, whatever the comma says.
     if rules.distant.search(clause) or (lead_in and rules.distant.fullmatch(lead_in[-1])):

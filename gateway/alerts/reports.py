@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gateway.alerts.alert import AlertCaller, AlertLevel, Report
 from memory.basics import now, shorten
-from memory.calls import Call
+from memory.callers import Handle
 from personas.bot import Scene
 from personas.countries import services
 from personas.languages import Kind
@@ -18,11 +18,11 @@ def level_of(found: Screening) -> AlertLevel:
 
 
 def make_report(
-    call: Call, scene: Scene, level: AlertLevel, kinds: Sequence[Kind], words: str
+    call_id: str, who: Handle, scene: Scene, level: AlertLevel, kinds: Sequence[Kind], words: str
 ) -> Report:
     person = scene.person
     snapshot: dict[str, object] = {
-        "channel": call.channel,
+        "channel": scene.channel,
         "language": scene.language,
         "context_missing": scene.context_missing,
         "last_turns": [
@@ -38,10 +38,10 @@ def make_report(
         kinds=[kind.value for kind in kinds],
         words=words,
         caller=AlertCaller(
-            id=call.who.id, phone=call.who.phone, display_name=person.name if person else None
+            id=who.id, phone=who.phone, display_name=person.name if person else None
         ),
-        call_id=call.id,
-        about=call.who.id or call.who.address or call.id,
+        call_id=call_id,
+        about=who.id or who.address or call_id,
         suggested_action=_suggested_action(level, kinds, scene.country),
         emergency_contacts=person.caller.emergency_contacts if person else [],
         snapshot=snapshot,

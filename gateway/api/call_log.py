@@ -1,6 +1,7 @@
 """A caller's log, and calls that were held elsewhere and are reported to it."""
 
 import asyncio
+from contextlib import suppress
 from datetime import timedelta
 from typing import Annotated, Self
 
@@ -11,11 +12,11 @@ from gateway.alerts.reports import level_of, make_report
 from gateway.api.callers import CALLER
 from gateway.api.requests import Page, body_of, gateway_of, handle_of, query_of, respond
 from gateway.service import Gateway
-from memory.basics import Input, Name, Text, Timestamp, new_id, now, stable_id
+from memory.basics import Input, Name, Text, Timestamp, is_id, new_id, now, stable_id
 from memory.call_log import Direction, LoggedCall, Notes, Turn
-from memory.calls import Call
+from memory.callers import Enrolment, Handle
 from memory.context import without_context
-from memory.person import Person
+from memory.errors import StoreDown
 from memory.phones import country_of
 from personas.bot import Scene
 from personas.screening import Screening, screen, screen_after
@@ -38,8 +39,6 @@ class CallEnd(Input):
     def _check(self) -> Self:
         if not (self.summary or self.transcript):
             raise ValueError("summary is required, unless there is a transcript")
-        if self.started_at and not 1970 <= self.started_at.year < 9999:
-            raise ValueError("started_at is out of range")
         return self
 
 
@@ -54,59 +53,59 @@ async def list_calls(request: web.Request) -> web.Response:
 @routes.post(CALLER + "/call-end")
 async def end_of_call(request: web.Request) -> web.Response:
     gateway, handle, end = gateway_of(request), handle_of(request), await body_of(request, CallEnd)
-    found, words = await asyncio.to_thread(_screen_turns, end.transcript or [])
-    given = {name: value for name, value in end if value is not None}
     entry = LoggedCall(
-        **{"summary": "", **given},
-        id=await _entry_id(gateway, end.call_id),
+        **{"summary": ""} | {name: value for name, value in end if value is not None},
+        id=_entry_id(end.call_id),
         metadata=Notes(summary_given=bool(end.summary)),
     )
+    if entry.transcript:
+        await _screen(gateway, handle, entry)
     person, entry = await gateway.wrap_up.log_then_update(handle, entry)
-    if found and now() - entry.started_at < _ALERTS_WITHIN and not entry.metadata.channel:
-        await _alert(gateway, person, entry, found, words)
     return respond(
         {"call": entry, "document_versions": person.versions, "persona_update": "completed"}
     )
 
 
-async def _entry_id(gateway: Gateway, call_id: str | None) -> str:
+def _entry_id(call_id: str | None) -> str:
     """Reports with one call_id, ours or the client's own, are one entry."""
     if call_id is None:
         return new_id("call")
-    return call_id if await gateway.calls.find(call_id) else stable_id("call", f"client:{call_id}")
+    return call_id if is_id("call", call_id) else stable_id("call", f"client:{call_id}")
 
 
-def _screen_turns(turns: list[Turn]) -> tuple[Screening, str]:
+async def _screen(gateway: Gateway, handle: Handle, entry: LoggedCall) -> None:
+    """Done before logging, so that an alert is raised even if the log cannot be written."""
+    found, words = await asyncio.to_thread(_mark_turns, entry.transcript or [])
+    if not found or now() - entry.started_at > _ALERTS_WITHIN:
+        return
+    person = None
+    with suppress(StoreDown):
+        person = await gateway.people.enrol(handle, Enrolment())
+        earlier = await gateway.people.logged_call(person.caller.id, entry.id)
+        if earlier and earlier.transcript == entry.transcript:
+            return
+    who = person.caller.handle if person else handle
+    scene = Scene(
+        channel="voice",
+        language=(person and person.caller.language) or gateway.settings.language,
+        country=country_of(who.phone) or gateway.settings.region,
+        turns=tuple(entry.transcript or ()),
+        person=person,
+        context_missing=person is None,
+    )
+    await gateway.desk.report(
+        make_report(entry.id, who, scene, level_of(found), found.kinds, words)
+    )
+
+
+def _mark_turns(turns: list[Turn]) -> tuple[Screening, str]:
     """Mark each turn with what screening makes of it. Returns all that was found, and the words."""
     found, words, previous = Screening(), [], ""
     for turn in turns:
         its = Screening()
         if turn.role == "caller":
             its, previous = screen(turn.text) | screen_after(previous, turn.text), turn.text
-        turn.level, turn.kinds = its.level.value if its else None, its.kinds
+        turn.level, turn.kinds = its.level.value if its else None, tuple(map(str, its.kinds))
         found |= its
         words += [turn.text] if its else []
     return found, "\n".join(words)
-
-
-async def _alert(
-    gateway: Gateway, person: Person, entry: LoggedCall, found: Screening, words: str
-) -> None:
-    call = Call(
-        id=entry.id,
-        channel="voice",
-        direction=entry.direction,
-        who=person.caller.handle,
-        status="completed",
-        created_at=entry.started_at,
-    )
-    scene = Scene(
-        channel=call.channel,
-        language=person.caller.language or gateway.settings.language,
-        country=country_of(person.caller.phone) or gateway.settings.region,
-        turns=tuple(entry.transcript or ()),
-        person=person,
-    )
-    report = make_report(call, scene, level_of(found), found.kinds, words)
-    report.id = stable_id("report", f"{entry.id}:{words}")  # so that a retry adds nothing
-    await gateway.desk.report(report)

@@ -21,7 +21,7 @@ from memory.calls import Call
 from personas.bot import Bot, HangUp, Scene
 from personas.companion import Companion
 from personas.dialogue import HELP_KEY, AlertState, Decision, Heard, Watch, decide, decide_wordless
-from personas.languages import Kind, language_of
+from personas.languages import Kind, language_to_answer
 from personas.screening import Screening, screen, screen_after
 from personas.text import join
 
@@ -29,7 +29,6 @@ log = logging.getLogger(__name__)
 
 _BOT_SECONDS = 8  # for each piece of its reply
 _LONG_TEXT = 2000  # characters; more is screened in a thread, and shortened for the bot
-_WORDS_TO_CHANGE_LANGUAGE = 2
 
 Pieces = AsyncGenerator[str | HangUp]
 
@@ -92,7 +91,7 @@ class Conversation:
 
     def draft(self, heard: Heard) -> Draft:
         brief = replace(heard, text=shorten(heard.text, _LONG_TEXT))
-        language = language_of(brief.text, self.scene.language, _WORDS_TO_CHANGE_LANGUAGE)
+        language = language_to_answer(brief.text, self.scene.language)
         if heard.key or heard.lost or not self._speaks(language):
             language = self.scene.language
         turns = (*self.scene.turns, Turn(role="caller", text=brief.text))
@@ -160,6 +159,8 @@ class Conversation:
             while (piece := await asyncio.wait_for(anext(reply, None), _BOT_SECONDS)) is not None:
                 answered |= bool(piece)
                 yield piece
+        except TimeoutError:
+            log.error("The bot took too long in call %s", self.call.id)
         except Exception:
             log.exception("The bot failed in call %s", self.call.id)
         if not answered:
@@ -176,7 +177,7 @@ class Conversation:
         self, level: AlertLevel, kinds: Sequence[Kind], words: str, *, only_words: bool = False
     ) -> None:
         self._emergency = self.in_crisis or level == "emergency"
-        report = make_report(self.call, self.scene, level, kinds, words)
+        report = make_report(self.call.id, self.call.who, self.scene, level, kinds, words)
         report.only_words = only_words
         self._alert_id = await self._desk.report(report)
 

@@ -52,7 +52,8 @@ class SimulatedCall:
 
     async def answer(self) -> None:
         await self.open_stream(*await self.fetch_twiml())
-        await self.report("in-progress")
+        if self.fields["Direction"] != "inbound":  # for those, Twilio reports only the end
+            await self.report("in-progress")
 
     async def fetch_twiml(self) -> tuple[str, dict[str, str]]:
         """The stream's URL, less any query as with Twilio, and its parameters."""
