@@ -1,0 +1,134 @@
+import asyncio
+import logging
+import os
+from contextlib import AsyncExitStack
+
+import numpy as np
+import pytest
+from hypothesis import settings as hypothesis
+
+from adapters.speech import audio
+from adapters.speech.downloads import Models
+from adapters.speech.local import Piper
+from adapters.telephony.twilio.simulator import SimulatedTwilio
+from gateway.cli.demo import PERSON_VOICE
+from gateway.server import serving
+from gateway.settings import Settings
+from gateway.speech import fetch_models
+from gateway.store_program import store_program
+from memory.people import People
+from memory.store import Store
+from tests.support.processes import Commands
+from tests.support.running import KEY, RealRedis, Running
+from tests.support.speech_server import SpeechServer
+
+hypothesis.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+hypothesis.load_profile("repeatable")
+
+
+def pytest_sessionstart():
+    """Fetch everything first, so that no test's time limit covers a download."""
+    store_program(print)
+    fetch_models(Settings())
+    Models(Settings().models_dir, print).piper(PERSON_VOICE)
+
+
+@pytest.fixture(autouse=True)
+def no_hidden_failures(caplog):
+    """A background task that fails is only logged, so a test would not otherwise notice."""
+    yield
+    records = caplog.get_records("call") + caplog.get_records("teardown")
+    crashes = [r for r in records if r.exc_info and r.levelno >= logging.ERROR]
+    assert not [r for r in crashes if "on purpose" not in str(r.exc_info[1])], caplog.text
+
+
+@pytest.fixture
+def clean_environment(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("KINLINE_")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def redis(tmp_path):
+    server = RealRedis(tmp_path / "redis")
+    server.join()
+    yield server
+    server.leave()
+
+
+@pytest.fixture
+async def store(redis):
+    store = Store(redis.url)
+    yield store
+    await store.close()
+
+
+@pytest.fixture
+def people(store):
+    return People(store)
+
+
+@pytest.fixture
+async def carrier():
+    async with SimulatedTwilio() as simulated:
+        yield simulated
+
+
+@pytest.fixture
+async def speech():
+    async with SpeechServer() as server:
+        yield server
+
+
+@pytest.fixture
+async def start(redis, carrier, speech, tmp_path):
+    """Starts a gateway in this process. Several share one store, as replicas do."""
+    async with AsyncExitStack() as stack:
+
+        async def start(bot=None, **changes):
+            settings = {
+                "data_dir": tmp_path / "data",
+                "port": 0,
+                "api_key": KEY,
+                "redis_url": redis.url,
+                "pause_ms": 500,
+                "twilio": carrier.settings,
+                "stt": {"url": speech.url},
+                "tts": {"url": speech.url},
+            }
+            server = await stack.enter_async_context(serving(Settings(**settings | changes), bot))
+            return Running(server.url, server.gateway)
+
+        yield start
+
+
+@pytest.fixture
+async def kinline(start):
+    return await start()
+
+
+@pytest.fixture
+async def commands(tmp_path):
+    commands = Commands(tmp_path)
+    yield commands
+    await commands.stop_all()
+
+
+@pytest.fixture(scope="session")
+def spoken():
+    """Real speech as telephone audio, with no silence at either end."""
+    lines = {"sentence": "I was in my own room all morning", "word": "No"}
+
+    async def record():
+        model = Models(Settings().models_dir, print).piper("en_US-ljspeech-medium")
+        async with Piper({"en": model}) as voice:
+            return {
+                name: b"".join([part async for part in voice.speak(line, "en")])
+                for name, line in lines.items()
+            }
+
+    def trim(clip):
+        loud = np.flatnonzero(np.abs(audio.decode(clip)) > 0.05)
+        return clip[loud[0] : loud[-1]]
+
+    return {name: trim(clip) for name, clip in asyncio.run(record()).items()}

@@ -1,0 +1,113 @@
+from dataclasses import replace
+
+import pytest
+
+from personas.dialogue import Heard, Watch, decide, decide_wordless
+from personas.screening import screen
+from tests.personas.scenes import person, scene
+
+FACTS = [
+    {"label": "allergy", "content": "Penicillin"},
+    {"label": "过敏", "content": "花生过敏"},
+    {"label": "用药", "content": "每天早 8 点吃降压药络活喜 5mg"},
+    {"label": "family", "content": "Her son rings on Sundays"},
+    {"label": "blood pressure", "content": "Usually 130 over 80"},
+]
+
+
+def talk(*lines, alert="open", **changes):
+    """The decision on the last line, each earlier answer having been heard."""
+    watch, where = Watch(), scene(**{"person": person(key_facts=FACTS)} | changes)
+    for line in lines:
+        heard = Heard(line, screen(line)) if isinstance(line, str) else line
+        decision = decide(watch, heard, where, alert)
+        watch = replace(decision.watch, owed=None)
+    return decision
+
+
+@pytest.mark.parametrize(
+    ("question", "answers"),
+    [
+        ("What am I allergic to?", ["Penicillin", "花生过敏"]),
+        ("which medicines am i allergic to", ["Penicillin"]),
+        ("我对什么过敏", ["Penicillin", "花生过敏"]),
+        ("我对什么药过敏", ["花生过敏"]),
+        ("我吃什么药", ["每天早 8 点吃降压药络活喜 5mg"]),
+        ("我叫什么名字", ["May"]),
+        ("When does my son ring?", ["Her son rings on Sundays"]),
+        ("What is my blood pressure?", ["Usually 130 over 80"]),
+    ],
+)
+def test_a_fact_is_answered_word_for_word(question, answers):
+    words = talk(question).words
+    assert all(answer in words for answer in answers)
+
+
+@pytest.mark.parametrize(
+    "remark",
+    ["My neighbour is allergic to grass", "What is my son allergic to?", "I took my pills"],
+)
+def test_other_talk_is_left_to_the_bot(remark):
+    assert talk(remark).words is None
+
+
+def test_no_record_is_never_passed_off_as_no_allergy():
+    assert "nothing on record" in talk("What am I allergic to?", person=person()).words
+    assert "can't see" in talk("What am I allergic to?", person=None, context_missing=True).words
+
+
+def test_screening_comes_before_any_lookup():
+    words = talk("What are these pills? I took the whole bottle").words
+    assert "911" in words and "络活喜" not in words
+
+
+@pytest.mark.parametrize(
+    ("words", "country", "numbers"),
+    [
+        ("I want to end it all", "US", ["911", "988"]),
+        ("我不想活了", "CN", ["120", "12356"]),
+        ("My son hit me", "CN", ["110"]),
+        ("I have fallen", "GB", ["999"]),
+        ("I have fallen", "PE", ["your local emergency number"]),
+    ],
+)
+def test_crisis_words_give_the_numbers_for_the_country(words, country, numbers):
+    assert all(number in talk(words, country=country).words for number in numbers)
+
+
+def test_the_caller_hears_that_the_alert_was_seen_only_once_it_has_been():
+    assert "Nobody has picked up" in talk("I have fallen", "Hello?").words
+    assert "has seen your alert" in talk("I have fallen", "Hello?", alert="acknowledged").words
+    assert talk("I have fallen", "Hello?", alert="resolved").words is None
+
+
+def test_facts_are_still_answered_in_a_crisis():
+    assert "Penicillin" in talk("I have fallen", "What am I allergic to?").words
+
+
+@pytest.mark.parametrize(
+    "answers", [["Yes"], ["是的"], [Heard("[pressed 1]", key="1")], [None], ["What?", "The kettle"]]
+)
+def test_a_concern_becomes_an_emergency_unless_it_is_denied(answers):
+    assert talk("I feel dizzy", *answers).escalate == "consciousness"
+
+
+@pytest.mark.parametrize("answer", ["No, I'm all right", "没有", Heard("[pressed 2]", key="2")])
+def test_a_denied_concern_is_not_asked_about_again(answer):
+    assert talk("I feel dizzy", answer).escalate is None
+    assert talk("I feel dizzy", answer, "Just a bit dizzy").words is None
+
+
+def test_a_question_that_was_never_heard_is_asked_again_and_not_taken_as_answered():
+    asked = talk("I feel dizzy")
+    assert decide(asked.watch, Heard("No sleep at all"), scene(), "open").words == asked.words
+
+
+@pytest.mark.parametrize("sound", [True, False])
+def test_three_wordless_turns_call_for_a_check_and_only_silence_hangs_up(sound):
+    watch, decisions = Watch(), []
+    for _ in range(4):
+        decisions.append(decide_wordless(watch, scene(), None, sound=sound))
+        watch = decisions[-1].watch
+    assert [each.welfare for each in decisions] == [False, False, True, False]
+    assert decisions[2].hang_up is not sound

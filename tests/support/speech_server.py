@@ -1,0 +1,81 @@
+"""A stand-in for a hosted speech service. It hears what it is told to, and speaks in tones."""
+
+import asyncio
+import io
+import wave
+from collections import deque
+
+import numpy as np
+from aiohttp import web
+
+HANG, FAIL = object(), object()
+
+
+def tone(hertz, seconds, rate=24_000):
+    return 0.25 * np.sin(2 * np.pi * hertz * np.arange(int(seconds * rate)) / rate)
+
+
+def pcm(samples):
+    return (samples * 32767).astype("<i2").tobytes()
+
+
+class SpeechServer:
+    def __init__(self):
+        self.transcripts = deque()  # one for each request; with none left, it hears no words
+        self.recognition_seconds = 0
+        self.clips, self.forms = [], []
+        self.sentences = []
+        self.sentence_seconds = 0.15
+        self.chunk_bytes = 1 << 20
+        self.chunk_pause_seconds = 0
+        self.speech_failures = self.abandoned = 0
+
+    async def __aenter__(self):
+        app = web.Application(client_max_size=2**24)
+        app.router.add_post("/v1/audio/transcriptions", self._transcribe)
+        app.router.add_post("/v1/audio/speech", self._speak)
+        self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
+        return self
+
+    async def __aexit__(self, *_):
+        await self._runner.cleanup()
+
+    def pitch(self, words):
+        """Each sentence has its own, so that a test can tell which one is playing."""
+        return 300 + 100 * next(i for i, said in enumerate(self.sentences) if words in said)
+
+    async def _transcribe(self, request):
+        form = await request.post()
+        with wave.open(io.BytesIO(form["file"].file.read())) as clip:
+            self.clips.append(np.frombuffer(clip.readframes(clip.getnframes()), "<i2") / 32768)
+        self.forms.append(dict(form) | {"key": request.headers.get("Authorization")})
+        text = self.transcripts.popleft() if self.transcripts else ""
+        await asyncio.sleep(600 if text is HANG else self.recognition_seconds)
+        if text is FAIL:
+            raise web.HTTPInternalServerError
+        return web.json_response({"text": text})
+
+    async def _speak(self, request):
+        body = await request.json()
+        assert body["response_format"] == "pcm"
+        if self.speech_failures:
+            self.speech_failures -= 1
+            raise web.HTTPInternalServerError
+        self.sentences.append(body["input"])
+        audio = pcm(tone(self.pitch(body["input"]), self.sentence_seconds))
+        size, pause = self.chunk_bytes, self.chunk_pause_seconds
+        response = web.StreamResponse()
+        try:
+            await response.prepare(request)
+            for start in range(0, len(audio), size):
+                await asyncio.sleep(pause if start else 0)
+                await response.write(audio[start : start + size])
+        except asyncio.CancelledError:
+            self.abandoned += 1
+            raise
+        except ConnectionError:
+            self.abandoned += 1
+        return response
