@@ -14,7 +14,8 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # importing Piper imports onnxruntime
 
 from piper import PiperConfig, PiperVoice, SynthesisConfig
 
-_STYLE = SynthesisConfig(length_scale=1.1, volume=0.7)  # unhurried, with headroom for resampling
+# Unhurried, with headroom for resampling. At Piper's usual randomness it slurs a word now and then.
+_STYLE = SynthesisConfig(length_scale=1.1, volume=0.7, noise_scale=0.33, noise_w_scale=0.33)
 _BREATH = audio.SILENCE * (audio.RATE // 5)
 
 

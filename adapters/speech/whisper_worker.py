@@ -36,7 +36,7 @@ class _Model:
         (result,) = self._model.generate(
             encoded,
             [prompt],
-            beam_size=1,
+            beam_size=4,  # the encoder dominates, so this costs only a tenth more than 1
             # CTranslate2 generates at most half of max_length.
             max_length=2 * (len(prompt) + 10 + int(seconds * _TOKENS_A_SECOND)),
             return_no_speech_prob=True,

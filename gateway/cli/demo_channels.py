@@ -57,30 +57,41 @@ class ByPhone:
         loaded = f"{len(context)} characters, loaded before dialling" if context else "none"
         show_labelled("ringing", f"{call.fields['To']} (prompt_context: {loaded})", "dim")
 
-        async def hear_reply(line: str = "") -> None:
+        async def hear_reply() -> str:
+            """Returns what Kinline made of the words that it is answering."""
             nonlocal shown
+            heard = []
             async with asyncio.timeout(90):
                 while True:
                     await asyncio.sleep(0.2)
                     for turn in (await self._client.request("GET", path))["transcript"][shown:]:
                         shown += 1
                         if turn["role"] == "assistant":
-                            return _show_reply(turn["text"])
-                        if fold(turn["text"]).split() != fold(line).split():
-                            show_labelled("heard as", turn["text"], "dim")
+                            _show_reply(turn["text"])
+                            await asyncio.sleep(0.5)
+                            return " ".join(heard)
+                        heard.append(turn["text"])
 
         async def say(line: str) -> None:
-            show_labelled(name, line)
-            await call.say(b"".join([audio async for audio in self._voice.speak(line, "en")]))
-            await hear_reply(line)
+            """Like anybody who is misheard, they say it once more."""
+            for _ in range(2):
+                show_labelled(name, line)
+                await call.say(b"".join([audio async for audio in self._voice.speak(line, "en")]))
+                heard = await hear_reply()
+                if _letters(heard) == _letters(line) or call.ended.is_set():
+                    return
+                show_labelled("heard as", heard, "dim")
 
         await call.answer()
         await hear_reply()
         yield say
-        await asyncio.sleep(0.5)
         await call.hang_up()
         show_labelled("hung up", f"by {'Kinline' if call.ended_by_gateway else name}", "dim")
 
 
 def _show_reply(text: str) -> None:
     show_labelled("Kinline", text, "bold cyan")
+
+
+def _letters(text: str) -> str:
+    return "".join(fold(text).split())
