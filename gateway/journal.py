@@ -115,7 +115,10 @@ class Journal:
         content = await self._spool.read(name)
         try:
             if content is not None:
-                await self._apply(Entry.model_validate_json(content))
+                entry = Entry.model_validate_json(content)
+                await self._apply(entry)
+                if isinstance(entry.change, TurnAdded):
+                    await self._calls.reopen(entry.subject)
         except StoreDown:
             raise
         except Exception:  # one bad entry must not hold up the rest

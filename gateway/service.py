@@ -91,7 +91,7 @@ async def open_gateway(settings: Settings, public_url: str, bot: Bot) -> AsyncIt
         duties.repeat(journal.replay, 0.5)
         duties.repeat(desk.listen, 0.5)
         duties.repeat(desk.refresh, 5)
-        duties.repeat(partial(_sweep, conversations, wrap_up), 5)
+        duties.repeat(partial(_sweep, conversations, journal, wrap_up), 5)
         stack.push_async_callback(jobs.finish, 3)
         stack.push_async_callback(dialler.close)
         yield Gateway(
@@ -114,9 +114,10 @@ async def open_gateway(settings: Settings, public_url: str, bot: Bot) -> AsyncIt
         )
 
 
-async def _sweep(conversations: Conversations, wrap_up: WrapUp) -> None:
+async def _sweep(conversations: Conversations, journal: Journal, wrap_up: WrapUp) -> None:
     await conversations.renew_leases()  # first, or after an outage our own calls would look dead
-    await wrap_up.sweep()
+    if not await journal.backlog():  # or a call could be wrapped up without its spooled turns
+        await wrap_up.sweep()
 
 
 @asynccontextmanager

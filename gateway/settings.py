@@ -22,7 +22,7 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from adapters.telephony.twilio.carrier import TwilioSettings
 from memory.errors import BadNumber, SetupNeeded
@@ -97,7 +97,10 @@ class Settings(BaseModel):
     redis_url: Annotated[str, AfterValidator(_store_url)] | None = Field(default=None, repr=False)
     region: Annotated[str, AfterValidator(_region)] = "US"
     language: Language = DEFAULT_LANGUAGE
-    calling_hours: Annotated[tuple[time, time], BeforeValidator(_hours)] = (time(8), time(20))
+    calling_hours: Annotated[tuple[time, time], NoDecode, BeforeValidator(_hours)] = (
+        time(8),
+        time(20),
+    )
     pause_ms: int | None = Field(default=None, ge=100, le=10_000)
     silence_seconds: float = Field(default=10, gt=0, le=600)
     chat_idle_seconds: float = Field(default=300, gt=0, le=86_400)

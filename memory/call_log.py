@@ -35,6 +35,7 @@ class Notes(BaseModel):
     channel: Channel | None = None
     context_missing: bool = False
     summary_given: bool = False  # by an API client, so that ours must not replace it
+    language: str | None = None
     mood: float | None = None
     crises: list[str] = []
     news: list[str] = []

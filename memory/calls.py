@@ -132,6 +132,19 @@ class Calls:
     async def add_turn(self, call_id: str, index: int, turn: Turn) -> None:
         await self._store.run(*_turn_write(call_id, index, turn))
 
+    async def reopen(self, call_id: str) -> None:
+        """Turns have come late. If the call was taken for dead, it must be wrapped up again."""
+
+        async def decide(stored: Call | None, _: list[Write]) -> Call:
+            call = _existing(stored)
+            call.wrapped_up &= call.ended_at is not None
+            return call
+
+        call = await self.find(call_id)
+        if call and call.wrapped_up and not call.ended_at:
+            await self._store.change(_key(call_id), Call, decide)
+            await self.keep_open([call_id], LEASE_SECONDS)
+
     async def keep_open(self, call_ids: Collection[str], seconds: float) -> None:
         if call_ids:
             due = time.time() + seconds

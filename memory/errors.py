@@ -54,7 +54,7 @@ class SharedNumber(Conflict):
     code = "shared_number"
 
     def __init__(self, ids: list[str]) -> None:
-        super().__init__("Several people share this number. Use one of their ids.", ids=ids)
+        super().__init__(f"Several people share this number. Use an id: {', '.join(ids)}", ids=ids)
 
 
 class Unavailable(KinlineError):

@@ -5,6 +5,7 @@ A wrong guess rings a stranger or opens a stranger's memory, so anything doubtfu
 
 import re
 import unicodedata
+from contextlib import suppress
 from typing import NamedTuple
 
 import phonenumbers
@@ -88,15 +89,19 @@ def _international(text: str) -> PhoneNumber:
 
 def _national(text: str, region: str | None) -> PhoneNumber:
     """Without a `+` the country is a guess, so the number must be one that is really in use."""
-    if region is None and not text.startswith("00"):
+    readings = [(text, region)] if region else []
+    with_plus = (
+        [("+" + text[2:], None)] if text.startswith("00") else []
+    )  # as most countries dial it
+    for reading in readings + with_plus:
+        with suppress(BadNumber):
+            if phonenumbers.is_valid_number(number := _library_parse(*reading)):
+                return number
+    if region is None:
         raise BadNumber("it has no country code; start it with +")
-    number = _library_parse(text if region else "+" + text[2:], region)
-    if not phonenumbers.is_valid_number(number):
-        length = phonenumbers.is_possible_number_with_reason(number)
-        reason = _WRONG_LENGTH.get(length, "no such number exists")
-        place = f" in {region}" if region else ""
-        raise BadNumber(f"{reason}{place}; for another country, start with + and its code")
-    return number
+    length = phonenumbers.is_possible_number_with_reason(_library_parse(text, region))
+    reason = _WRONG_LENGTH.get(length, "no such number exists")
+    raise BadNumber(f"{reason} in {region}; for another country, start with + and its code")
 
 
 def _library_parse(text: str, region: str | None) -> PhoneNumber:

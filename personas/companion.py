@@ -9,9 +9,7 @@ from collections.abc import AsyncIterator, Iterator
 from personas import listening
 from personas.bot import HangUp, Scene
 from personas.languages import Kind, Phrase, pack_of
-from personas.text import fold, join
-
-_RESPONSES: dict[int, Phrase] = {1: "glad", 0: "noted", -1: "sorry"}
+from personas.text import fold, join, most_of
 
 
 class Companion:
@@ -21,12 +19,19 @@ class Companion:
         if not scene.turns:
             yield join([*_greeting(scene), _next_question(scene)])
             return
-        words = scene.turns[-1].text
-        if pack_of(words, scene.pack).understanding.goodbye.search(fold(words)):
+        folded = fold(scene.turns[-1].text)
+        words = pack_of(folded, scene.pack).understanding
+        request = next((name for name, sign in words.requests.items() if sign.search(folded)), None)
+        ours = [turn for turn in scene.turns if turn.role == "assistant"]
+        if request:
+            yield scene.pack.say(request)
+        elif words.goodbye.search(folded):
             yield scene.pack.say("goodbye")
             yield HangUp()
+        elif words.say_again.search(folded) and ours and not ours[-1].interrupted:
+            yield ours[-1].text
         else:
-            yield join([_response(scene), _next_question(scene)])
+            yield _response(scene)
 
 
 def _greeting(scene: Scene) -> Iterator[str]:
@@ -35,6 +40,8 @@ def _greeting(scene: Scene) -> Iterator[str]:
     yield pack.say("disclosure")
     if not scene.person:
         yield pack.say("introduction")
+    if not (scene.person or scene.anonymous):
+        yield pack.say("keeps_notes")
 
 
 def _response(scene: Scene) -> str:
@@ -42,18 +49,19 @@ def _response(scene: Scene) -> str:
     theirs = pack_of(words, pack)
     asked = len(scene.turns) > 1 and listening.asks_name(scene.turns[-2].text)
     if name := listening.own_name(words, theirs, asked=asked):
-        return pack.say("nice_to_meet", name=name)
-    feeling = listening.feeling(words, theirs)
-    phrase = _RESPONSES[feeling]
-    if not feeling and listening.is_question(words, theirs):
+        return join([pack.say("nice_to_meet", name=name), _next_question(scene)])
+    feeling, turn = listening.feeling(words, theirs), len(scene.turns) // 2
+    if feeling < 0:
+        return pack.say("sorry", turn)  # which invites more; the check-in can wait
+    phrase: Phrase = "glad" if feeling else "noted"
+    if listening.is_question(words, theirs):
         phrase = "cannot_answer"
-    return pack.say(phrase, len(scene.turns) // 2)
+    return join([pack.say(phrase, turn), _next_question(scene)])
 
 
 def _next_question(scene: Scene) -> str:
     heard = " ".join(turn.text for turn in scene.turns if turn.role == "assistant")
-    # Somebody who talks over the end of a question is usually answering it.
-    unasked = (each for each in _agenda(scene) if each[: len(each) * 2 // 3] not in heard)
+    unasked = (each for each in _agenda(scene) if most_of(each) not in heard)
     return next(unasked, scene.pack.say("ask_open", len(scene.turns) // 2))
 
 

@@ -15,13 +15,15 @@ from personas import facts
 from personas.bot import Scene
 from personas.countries import services
 from personas.languages import Kind, Pack, pack_of
-from personas.listening import yes_or_no
+from personas.listening import feeling, yes_or_no
 from personas.screening import Screening
-from personas.text import join
+from personas.text import fold, join, most_of, sentences
 
 HELP_KEY = "9"
 _ANSWER_KEYS = {"1": True, "2": False}
 _MOST_MISSED = 3
+_MOST_REPEATS = 2
+_ALWAYS_ASKED = (Kind.SELF_HARM, Kind.OVERDOSE, Kind.ABUSE)  # people deny these, then relent
 
 AlertState = Literal["open", "acknowledged", "resolved"]
 
@@ -47,8 +49,23 @@ class Watch:
     asked_twice: bool = False
     settled: tuple[Kind, ...] = ()  # asked about and denied, so not asked again
     owed: str | None = None  # safety words that the caller has yet to hear
+    repeats: int = 0  # of those words
     reassured: int = 0
     missed: int = 0  # turns in a row with no words
+
+    def after_saying(self, heard: str) -> "Watch":
+        """A sentence is still owed unless most of it was heard, or all if it gives a number."""
+        unheard = [
+            sentence
+            for sentence in sentences(self.owed or "")
+            if (sentence if any(map(str.isdigit, sentence)) else most_of(sentence)) not in heard
+        ]
+        if self.asking and unheard:
+            return self  # half a question makes no sense
+        return replace(self, owed=join(unheard) or None)
+
+    def after_crisis(self) -> "Watch":
+        return Watch(settled=self.settled)
 
 
 @dataclass(frozen=True)
@@ -66,16 +83,15 @@ def decide(watch: Watch, heard: Heard | None, scene: Scene, alert: AlertState | 
     screening = heard.screening if heard else Screening()
     if new := tuple(kind for kind in screening.emergencies if kind not in watch.crisis):
         return _enter_crisis(watch, new, scene)
-    if watch.asking and not (heard and watch.owed):
+    if watch.owed and watch.repeats < _MOST_REPEATS and (heard or not watch.asking):
+        return Decision(replace(watch, repeats=watch.repeats + 1), watch.owed)
+    if watch.asking:
         return _take_answer(watch, watch.asking, heard, scene)
-    if watch.owed:
-        return Decision(watch, watch.owed)
     if watch.crisis:
         fact = facts.answer(heard.text, scene) if heard else None
         return Decision(watch, fact) if fact else _reassure(watch, scene, alert)
-    if kind := next((kind for kind in screening.concerns if kind not in watch.settled), None):
-        question = scene.pack.phrases.questions[kind]
-        return Decision(replace(watch, asking=kind, owed=question), question)
+    if heard and (kind := _worth_asking(watch, heard, scene)):
+        return _ask(watch, kind, scene)
     if heard and heard.lost:
         number = emergency_number(scene.pack, scene.country)
         return Decision(watch, scene.pack.say("cannot_hear", number=number))
@@ -111,22 +127,43 @@ def emergency_number(pack: Pack, country: str, kind: Kind | None = None) -> str:
 
 
 def _current(watch: Watch, alert: AlertState | None) -> Watch:
-    return Watch(settled=watch.settled) if watch.crisis and alert == "resolved" else watch
+    return watch.after_crisis() if watch.crisis and alert == "resolved" else watch
+
+
+def _worth_asking(watch: Watch, heard: Heard, scene: Scene) -> Kind | None:
+    worse = pack_of(heard.text, scene.pack).understanding.worse.search(fold(heard.text))
+    for kind in heard.screening.concerns:
+        if worse or kind in _ALWAYS_ASKED or kind not in watch.settled:
+            return kind
+    return None
+
+
+def _ask(watch: Watch, kind: Kind, scene: Scene) -> Decision:
+    question = scene.pack.phrases.questions[kind]
+    return Decision(Watch(asking=kind, settled=watch.settled, owed=question), question)
 
 
 def _take_answer(watch: Watch, kind: Kind, heard: Heard | None, scene: Scene) -> Decision:
-    pack, answer = scene.pack, None
-    if heard:
-        spoken = yes_or_no(heard.text, pack_of(heard.text, pack))
-        answer = _ANSWER_KEYS.get(heard.key) if heard.key else spoken
+    pack, answer = scene.pack, _read_answer(watch, heard, scene) if heard else None
     if heard and answer is False:
         calm = Watch(settled=(*watch.settled, kind))
-        decision = decide(calm, heard, scene, None)  # "no, but I am short of breath"
-        return decision if decision.words else Decision(calm, pack.say("all_right"))
+        others = [each for each in heard.screening.concerns if each not in calm.settled]
+        return _ask(calm, others[0], scene) if others else Decision(calm, pack.say("all_right"))
     if heard and answer is None and not watch.asked_twice:
-        words = join([pack.say("ask_again"), pack.phrases.questions[kind]])
-        return Decision(replace(watch, asked_twice=True, owed=words), words)
+        question = pack.phrases.questions[kind]
+        again = replace(watch, asked_twice=True, owed=question)
+        return Decision(again, join([pack.say("ask_again"), question]))
     return replace(_enter_crisis(watch, (kind,), scene), escalate=kind)
+
+
+def _read_answer(watch: Watch, heard: Heard, scene: Scene) -> bool | None:
+    if heard.key:
+        return _ANSWER_KEYS.get(heard.key)
+    pack = pack_of(heard.text, scene.pack)
+    answer = yes_or_no(heard.text, pack)
+    if answer is False and not watch.asked_twice and feeling(heard.text, pack) < 0:
+        return None  # "no, but my hip hurts"
+    return answer
 
 
 def _enter_crisis(watch: Watch, kinds: tuple[Kind, ...], scene: Scene) -> Decision:

@@ -14,6 +14,8 @@ def label_asked(text: str, person: Person | None, pack: Pack) -> str | None:
     own = [fact.label for fact in person.key_facts if not _built_in(fact.label)] if person else []
     for sentence in sentences(text):
         folded = fold(sentence)
+        if pack.understanding.requests["cannot_call"].search(folded):
+            continue
         if not is_question(sentence, pack) or pack.understanding.about_others.search(folded):
             continue
         for label in own:
@@ -33,7 +35,9 @@ def answer(text: str, scene: Scene) -> str | None:
     label = label_asked(text, person, pack_of(text, pack))
     if label is None:
         return None
-    if scene.context_missing:
+    if pack_of(text, pack).understanding.advice.search(fold(text)):
+        return pack.say("no_advice")  # the schedule, read out now, would sound like an answer
+    if scene.context_missing or scene.anonymous:
         return pack.say("facts_unavailable")
     found = _facts_under(label, person, pack) if person else []
     if not found:
@@ -64,6 +68,6 @@ def _built_in(label: str) -> str | None:
     folded = fold(label)
     for pack in packs().values():
         for built_in, names in pack.understanding.fact_labels.items():
-            if folded in names:
+            if names.search(folded):
                 return built_in
     return None

@@ -15,6 +15,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ValidationInfo
 
 from memory.basics import Input
+from memory.person import Person
 
 DEFAULT_LANGUAGE = "en"
 _TERM = re.compile(r"(?<!\?P)<([a-z_]+)>")
@@ -45,6 +46,19 @@ def _compile(source: str | list[str], info: ValidationInfo) -> re.Pattern[str]:
 Pattern = Annotated[re.Pattern[str], BeforeValidator(_compile)]
 
 
+Phrase = Literal[
+    "hello", "hello_named", "disclosure", "introduction", "ask_name", "nice_to_meet", "ask_how",
+    "after_crisis", "after_news", "after_topic", "ask_open", "glad", "sorry", "noted",
+    "cannot_answer", "goodbye", "facts", "no_facts", "facts_unavailable", "medicine_times",
+    "alarm", "call_number", "emergency_services", "hotline", "ask_where", "stay", "taken",
+    "ask_again", "all_right", "keypad", "not_caught", "still_there", "no_answer", "lost_you",
+    "cannot_hear", "no_speech", "list_separator", "full_stop", "someone",
+    "summary_silent", "summary_crisis", "summary_concern", "summary_facts", "summary_said",
+    "summary_topics", "summary_pleased", "summary_troubled", "summary_private",
+    "keeps_notes", "what_i_am", "cannot_call", "for_review", "no_advice",
+]  # fmt: skip
+
+
 class Signs(Input):
     emergency: Pattern
     concern: Pattern
@@ -65,13 +79,19 @@ class Understanding(Input):
     enough_to_switch: int
     yes: Pattern
     no: Pattern
+    worse: Pattern
     filler: Pattern
+    say_again: Pattern
+    requests: dict[Phrase, Pattern]
+    advice: Pattern
+    secret: Pattern
     goodbye: Pattern
     question: Pattern
     about_others: Pattern
-    fact_labels: dict[str, list[str]]
+    fact_labels: dict[str, Pattern]
     fact_questions: dict[str, Pattern]
     fact_mentions: Pattern
+    empty_pleasantries: Pattern
     pleased: Pattern
     troubled: Pattern
     negated: Pattern
@@ -85,18 +105,6 @@ class Understanding(Input):
     relative: Pattern
     liking: Pattern
     second_person: dict[str, str]
-
-
-Phrase = Literal[
-    "hello", "hello_named", "disclosure", "introduction", "ask_name", "nice_to_meet", "ask_how",
-    "after_crisis", "after_news", "after_topic", "ask_open", "glad", "sorry", "noted",
-    "cannot_answer", "goodbye", "facts", "no_facts", "facts_unavailable", "medicine_times",
-    "alarm", "call_number", "emergency_services", "hotline", "ask_where", "stay", "taken",
-    "ask_again", "all_right", "keypad", "not_caught", "still_there", "no_answer", "lost_you",
-    "cannot_hear", "no_speech", "list_separator", "full_stop", "someone",
-    "summary_silent", "summary_crisis", "summary_concern", "summary_facts", "summary_said",
-    "summary_topics", "summary_pleased", "summary_troubled", "summary_private",
-]  # fmt: skip
 
 
 class Phrases(Input):
@@ -155,6 +163,14 @@ def language_to_answer(text: str, current: str) -> str:
     language = language_of(text, current)
     words = packs()[language].understanding
     return language if len(words.script.findall(text)) >= words.enough_to_switch else current
+
+
+def usual_language(person: Person | None, default: str) -> str:
+    """The one on their record, or else the one that they used last time."""
+    if person is None:
+        return default
+    last_used = (call.metadata.language for call in person.last_calls)
+    return person.caller.language or next(filter(None, last_used), default)
 
 
 def pack_of(text: str, expected: Pack) -> Pack:

@@ -13,15 +13,16 @@ def is_question(text: str, pack: Pack) -> bool:
 
 
 def yes_or_no(text: str, pack: Pack) -> bool | None:
-    folded = fold(text)
-    if pack.understanding.no.search(folded):
-        return False
-    return True if pack.understanding.yes.search(folded) else None
+    """None for neither, or both."""
+    words, folded = pack.understanding, fold(text)
+    yes, no = bool(words.yes.search(folded)), bool(words.no.search(folded))
+    return None if yes == no else yes
 
 
 def feeling(text: str, pack: Pack) -> int:
     """1 if the words sound pleased, -1 if troubled, otherwise 0. Any trouble outweighs the rest."""
-    words, folded = pack.understanding, fold(text)
+    words = pack.understanding
+    folded = words.empty_pleasantries.sub("", fold(text))
 
     def negated(found: re.Match[str]) -> bool:
         return bool(words.negated.search(folded[max(found.start() - 30, 0) : found.start()]))
@@ -65,7 +66,7 @@ def topics(text: str, pack: Pack) -> list[str]:
 
 
 def news(text: str, pack: Pack) -> list[str]:
-    """The sentences that tell of people, plans and happenings."""
+    """The sentences that tell of people, plans and happenings, and are fit to ask after."""
     words = pack.understanding
     return [
         sentence
@@ -74,6 +75,17 @@ def news(text: str, pack: Pack) -> list[str]:
         and words.news.search(fold(sentence))
         and not words.fact_mentions.search(fold(sentence))
         and not is_question(sentence, pack)
+        and feeling(sentence, pack) >= 0
+    ]
+
+
+def for_staff(text: str, pack: Pack) -> list[str]:
+    """The sentences that staff should read: troubles, and changes that only they can make."""
+    words = pack.understanding
+    return [
+        sentence
+        for sentence in sentences(text)
+        if words.requests["for_review"].search(fold(sentence)) or feeling(sentence, pack) < 0
     ]
 
 

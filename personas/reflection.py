@@ -13,7 +13,8 @@ from personas import facts, listening
 from personas.languages import Kind, Pack, Phrase, pack_of, packs
 from personas.text import count_words, fold, join
 
-_MOST_QUOTES = 3
+_MOST_QUOTES, _MOST_TROUBLES = 3, 6
+_CLEARLY_PLEASED = 0.6
 _LONGEST_QUOTE = 200
 _TALKATIVE_WORDS = 12  # in a turn
 
@@ -28,34 +29,41 @@ class Reflection:
         self._flagged = [] if self._confided else [turn for turn in spoken if turn.kinds]
         self._ordinary = [] if self._confided else [turn for turn in spoken if not turn.kinds]
         self._spoke = bool(spoken)
-        self.given_name = self._find_name()
+        self._given_name = self._find_name()
         self.notes = Notes(
             mood=self._mood() if spoken else None,
             crises=list(dict.fromkeys(k for turn in self._gravest_first() for k in turn.kinds)),
             news=self._news(),
+            language=language if spoken else None,
         )
         self.summary = join(list(self._summarise()))
 
     def changes(self, person: Person, started_at: datetime, summary: str) -> dict[DocType, Content]:
-        """The update for a person's documents. It adds to what they hold and overwrites nothing."""
+        """The update for a person's documents. It replaces nothing but a name that they gave."""
         if not self._spoke:
             return {}
         local = person.caller.local(started_at)
+        identity = _additions(person.content("identity"), self._identity(person))
+        if self._given_name and not person.caller.display_name:
+            identity["name"] = self._given_name
         return {
             "soul": {k: v for k, v in self._soul().items() if k not in person.content("soul")},
-            "identity": _additions(person.content("identity"), self._identity(person)),
+            "identity": identity,
             "memory": {f"{local:%Y-%m-%d}": f"{local:%H:%M} {one_line(summary)}"},
         }
 
     def _words(self) -> Iterator[tuple[str, Pack]]:
         for turn in self._ordinary:
-            yield turn.text, pack_of(turn.text, self._pack)
+            pack = pack_of(turn.text, self._pack)
+            if not pack.understanding.secret.search(fold(turn.text)):
+                yield turn.text, pack
 
     def _gravest_first(self) -> list[Turn]:
         return sorted(self._flagged, key=lambda turn: turn.level != "emergency")
 
     def _find_name(self) -> str | None:
-        for before, turn in pairwise([None, *self._turns]):
+        """The last that they gave, since it may correct an earlier one."""
+        for before, turn in reversed(list(pairwise([None, *self._turns]))):
             if turn and turn.role == "caller":
                 pack = pack_of(turn.text, self._pack)
                 asked = bool(before and listening.asks_name(before.text))
@@ -66,8 +74,12 @@ class Reflection:
     def _mood(self) -> float:
         if self._confided or any(turn.level == "emergency" for turn in self._flagged):
             return -1.0
-        feelings = [listening.feeling(*words) for words in self._words()]
-        return round(mean(feelings + [-1] * len(self._flagged)), 2)
+        feelings = [listening.feeling(*words) for words in self._words()] + [-1] * len(
+            self._flagged
+        )
+        if -1 in feelings:  # good news does not cancel a trouble
+            feelings = [min(feeling, 0) for feeling in feelings]
+        return round(mean(feelings or [0]), 2)
 
     def _news(self) -> list[str]:
         told = (sentence for words in self._words() for sentence in listening.news(*words))
@@ -75,12 +87,13 @@ class Reflection:
 
     def _summarise(self) -> Iterator[str]:
         pack, known = self._pack, self._person.name if self._person else None
-        name = known or self.given_name or pack.say("someone")
+        name = known or self._given_name or pack.say("someone")
         listed = pack.say("list_separator").join
         if self._confided or not self._spoke:
             yield pack.say("summary_private" if self._spoke else "summary_silent", name=name)
             return
-        for turn in self._gravest_first()[:_MOST_QUOTES]:
+        gravest = self._gravest_first()[:_MOST_QUOTES]
+        for turn in (turn for turn in self._flagged if turn in gravest):
             crisis = listed(pack.phrases.crisis_names[Kind(kind)] for kind in turn.kinds)
             grave = turn.level == "emergency"
             phrase: Phrase = "summary_crisis" if grave else "summary_concern"
@@ -90,11 +103,16 @@ class Reflection:
             names = (pack.phrases.fact_names.get(label, label) for label in labels)
             yield pack.say("summary_facts", name=name, labels=listed(names))
         remarks = sorted((text for text in asked if not asked[text]), key=count_words, reverse=True)
-        if quotes := self.notes.news or remarks[:1]:
+        troubles = [each for words in self._words() for each in listening.for_staff(*words)]
+        if (
+            quotes := list(dict.fromkeys(troubles[:_MOST_TROUBLES] + self.notes.news))
+            or remarks[:1]
+        ):
             yield pack.say("summary_said", name=name, words=join([_quote(q) for q in quotes]))
         if topics := listening.topics("\n".join(remarks), pack):
             yield pack.say("summary_topics", topics=listed(topics))
-        if not self._flagged and (mood := self.notes.mood):
+        mood = self.notes.mood or 0
+        if not self._flagged and (mood < 0 or mood >= _CLEARLY_PLEASED):
             yield pack.say("summary_pleased" if mood > 0 else "summary_troubled")
 
     def _soul(self) -> Content:
@@ -114,7 +132,7 @@ class Reflection:
             likes += listening.likes(*words)
             topics += listening.topics(*words)
         found = {
-            "name": person.caller.display_name or self.given_name,
+            "name": person.caller.display_name,
             "family": family,
             "likes": likes,
             "talks_about": topics,

@@ -36,6 +36,11 @@ def join(parts: list[str]) -> str:
     return re.sub(r"(?<=[。！？，；]) ", "", " ".join(filter(None, map(str.strip, parts))))
 
 
+def most_of(sentence: str) -> str:
+    """Enough to count as heard: whoever talks over the end of a question is answering it."""
+    return sentence[: len(sentence) * 2 // 3]
+
+
 def take_sentences(text: str) -> tuple[list[str], str]:
     """Split off the finished sentences, and return them with what is left."""
     found, start = [], 0

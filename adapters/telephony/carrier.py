@@ -1,49 +1,13 @@
 """What every carrier's adapter offers, and what the gateway offers it in return."""
 
-from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Protocol
 
 from aiohttp import web
 
+from adapters.telephony.line import Line
 from memory.call_log import Direction
 from memory.calls import Status
-
-
-@dataclass(frozen=True, slots=True)
-class Audio:
-    mulaw: bytes
-
-
-@dataclass(frozen=True, slots=True)
-class Mark:
-    """Sent after audio, and returned once that audio has played."""
-
-    name: str
-
-
-@dataclass(frozen=True, slots=True)
-class Clear:
-    """Drop all queued audio. Carriers differ on whether its marks come back."""
-
-
-@dataclass(frozen=True, slots=True)
-class Key:
-    digit: str
-
-
-class Line(Protocol):
-    """A live call's media connection."""
-
-    def events(self) -> AsyncIterator[Audio | Mark | Key]:
-        """Ends when the call does, however it does. Frames that cannot be read are dropped."""
-        ...
-
-    async def send(self, order: Audio | Mark | Clear) -> None:
-        """Does nothing once the line is dead."""
-        ...
-
-    async def close(self) -> None: ...
 
 
 @dataclass(frozen=True)

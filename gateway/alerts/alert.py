@@ -8,12 +8,20 @@ from pydantic import BaseModel, Field
 from memory.basics import Timestamp, new_id
 from memory.callers import Contact
 from memory.errors import Conflict
+from personas.countries import services
 from personas.dialogue import AlertState
+from personas.languages import Kind
 
 AlertLevel = Literal["concern", "welfare", "emergency"]
 
 _LEVELS: tuple[AlertLevel, ...] = get_args(AlertLevel)  # the mildest first
 _WORDS_KEPT = 10_000  # characters at each end; the transcript has the rest
+_ACTIONS: dict[AlertLevel, str] = {
+    "concern": "Ring them today and ask how they are.",
+    "welfare": "Ring them, then their contacts. If nobody can reach them, arrange a visit.",
+    "emergency": "Speak to them now. If they need care or cannot be reached, call {ambulance}.",
+}
+_ABUSE_WARNING = "Talk to them alone, and do not contact family. If they are unsafe, call {police}."
 
 
 class AlertCaller(BaseModel):
@@ -24,12 +32,13 @@ class AlertCaller(BaseModel):
 
 class Situation(BaseModel):
     level: AlertLevel
-    kinds: list[str]
+    kinds: list[Kind]
+    emergency_kinds: list[Kind]  # the others are only concerns
     words: str
     caller: AlertCaller
     call_id: str
     about: str  # a person has one unresolved alert, and so does an anonymous conversation
-    suggested_action: str
+    country: str
     emergency_contacts: list[Contact]
     snapshot: dict[str, Any]
     created_at: Timestamp
@@ -59,7 +68,15 @@ class Alert(Situation):
         return -_LEVELS.index(self.level), self.created_at
 
     def public(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude={"about", "report_ids"})
+        shown = self.model_dump(mode="json", exclude={"about", "emergency_kinds", "report_ids"})
+        return shown | {"suggested_action": self._suggested_action()}
+
+    def _suggested_action(self) -> str:
+        local = services(self.country)
+        action = _ACTIONS[self.level].format(ambulance=local.ambulance or "the emergency services")
+        if Kind.ABUSE in self.kinds:
+            return f"{_ABUSE_WARNING.format(police=local.police or 'the police')} {action}"
+        return action
 
     def acknowledged(self, by: str, now: datetime) -> Self:
         if self.state == "open":
@@ -96,16 +113,18 @@ def with_report(alert: Alert | None, alert_id: str, report: Report) -> Alert:
         "report_ids": [*alert.report_ids, report.id],
         "snapshot": alert.snapshot | report.snapshot,
     }
+    if report.caller.id:
+        changes |= {"caller": report.caller, "emergency_contacts": report.emergency_contacts}
     if _is_new_danger(alert, report):
         changes |= {
             "state": "open",
             "acknowledged_by": None,
             "acknowledged_at": None,
             "call_id": report.call_id,
+            "level": max(alert.level, report.level, key=_LEVELS.index),
             "kinds": list(dict.fromkeys(alert.kinds + report.kinds)),
+            "emergency_kinds": list(dict.fromkeys(alert.emergency_kinds + report.emergency_kinds)),
         }
-        if _LEVELS.index(report.level) >= _LEVELS.index(alert.level):
-            changes |= {"level": report.level, "suggested_action": report.suggested_action}
     return alert._changed(report.created_at, **changes)
 
 
@@ -115,4 +134,5 @@ def _is_new_danger(alert: Alert, report: Report) -> bool:
         or report.call_id != alert.call_id
         or _LEVELS.index(report.level) > _LEVELS.index(alert.level)
         or not set(report.kinds) <= set(alert.kinds)
+        or not set(report.emergency_kinds) <= set(alert.emergency_kinds)
     )

@@ -22,6 +22,12 @@ class AlertBook:
     async def report(self, alert_id: str, report: Report) -> Alert:
         return await self._change(alert_id, lambda alert: with_report(alert, alert_id, report))
 
+    async def restore(self, copy: Alert) -> Alert:
+        def newer(stored: Alert | None) -> Alert:
+            return stored if stored and stored.revision >= copy.revision else copy
+
+        return await self._change(copy.id, newer)
+
     async def change(self, alert_id: str, change: Callable[[Alert], Alert]) -> Alert:
         def existing(alert: Alert | None) -> Alert:
             if alert is None:

@@ -33,10 +33,8 @@ class AlertDesk:
     async def report(self, report: Report) -> str:
         """Store or spool a report, then show it. Returns the id of the alert that it is in."""
         async with self._raising.setdefault(report.about, asyncio.Lock()):
-            theirs = (
-                alert.id for alert in self._unresolved.values() if alert.about == report.about
-            )
-            alert_id = next(theirs, None) or new_id("alert")
+            theirs = self.unresolved_about(report.about)
+            alert_id = theirs.id if theirs else new_id("alert")
             await self._journal.write(alert_id, AlertReported(report=report))
             self._show(with_report(self.known(alert_id), alert_id, report))
             return alert_id
@@ -48,6 +46,9 @@ class AlertDesk:
         return self._show(
             await self._book.change(alert_id, lambda a: a.resolved(outcome, by, now()))
         )
+
+    def unresolved_about(self, subject: str) -> Alert | None:
+        return next((each for each in self._unresolved.values() if each.about == subject), None)
 
     def known(self, alert_id: str) -> Alert | None:
         return self._unresolved.get(alert_id) or self._resolved.get(alert_id)
@@ -78,7 +79,13 @@ class AlertDesk:
 
     async def refresh(self) -> None:
         ids = await self._book.unresolved_ids() | self._unresolved.keys()
-        for alert in await self._book.read(list(ids)):
+        ours = dict(self._unresolved)
+        stored = {alert.id: alert for alert in await self._book.read(list(ids))}
+        for alert_id, alert in ours.items():
+            # The store can lose its latest writes in a failover, or not have had them yet.
+            if alert_id not in stored or stored[alert_id].revision < alert.revision:
+                stored[alert_id] = await self._book.restore(alert)
+        for alert in stored.values():
             self._show(alert)
 
     async def listen(self) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, Self
 from aiohttp import web
 from pydantic import AfterValidator, Field, model_validator
 
-from gateway.alerts.reports import level_of, make_report
+from gateway.alerts.reports import make_report
 from gateway.api.callers import CALLER
 from gateway.api.requests import Page, body_of, gateway_of, handle_of, query_of, respond
 from gateway.service import Gateway
@@ -19,9 +19,11 @@ from memory.context import without_context
 from memory.errors import StoreDown
 from memory.phones import country_of
 from personas.bot import Scene
+from personas.languages import usual_language
 from personas.screening import Screening, screen, screen_after
 
 _ALERTS_WITHIN = timedelta(days=1)
+_CLOCK_SKEW = timedelta(days=1)  # wide enough for a client that is wrong about its zone
 
 routes = web.RouteTableDef()
 
@@ -39,6 +41,8 @@ class CallEnd(Input):
     def _check(self) -> Self:
         if not (self.summary or self.transcript):
             raise ValueError("summary is required, unless there is a transcript")
+        if self.started_at and self.started_at > now() + _CLOCK_SKEW:
+            raise ValueError("started_at is in the future")
         return self
 
 
@@ -87,15 +91,13 @@ async def _screen(gateway: Gateway, handle: Handle, entry: LoggedCall) -> None:
     who = person.caller.handle if person else handle
     scene = Scene(
         channel="voice",
-        language=(person and person.caller.language) or gateway.settings.language,
+        language=usual_language(person, gateway.settings.language),
         country=country_of(who.phone) or gateway.settings.region,
         turns=tuple(entry.transcript or ()),
         person=person,
         context_missing=person is None,
     )
-    await gateway.desk.report(
-        make_report(entry.id, who, scene, level_of(found), found.kinds, words)
-    )
+    await gateway.desk.report(make_report(entry.id, who, scene, found, words))
 
 
 def _mark_turns(turns: list[Turn]) -> tuple[Screening, str]:

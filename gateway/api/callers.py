@@ -13,7 +13,7 @@ from memory.person import RECENT_CALLS, Person
 from memory.phones import read_phone
 from personas.languages import language_code
 
-CALLER = "/v1/caller/{phone:[^/]+}"
+CALLER = "/v1/caller/{phone:[^/]*}"
 
 routes = web.RouteTableDef()
 

@@ -1,7 +1,5 @@
 """Chat tokens, and the chat socket."""
 
-import asyncio
-from collections.abc import AsyncIterator
 from contextlib import suppress
 from functools import partial
 from typing import Annotated, Literal, Self
@@ -79,22 +77,16 @@ async def _chat(gateway: Gateway, socket: JsonSocket) -> None:
         created_at=now(),
     )
     async with gateway.conversations.open(call, socket.close) as conversation:
-        await Chat(conversation, _Line(socket, gateway.settings.chat_idle_seconds)).run()
+        await Chat(conversation, _Line(socket), gateway.settings.chat_idle_seconds).run()
 
 
 class _Line:
-    def __init__(self, socket: JsonSocket, idle_seconds: float) -> None:
-        self._socket, self._idle_seconds = socket, idle_seconds
+    def __init__(self, socket: JsonSocket) -> None:
+        self._socket = socket
 
-    async def messages(self) -> AsyncIterator[Message]:
-        while True:
-            try:
-                frame = await asyncio.wait_for(self._socket.receive(_FRAMES), self._idle_seconds)
-            except TimeoutError:
-                return
-            if not isinstance(frame, _Message):
-                return
-            yield Message(frame.text, frame.id)
+    async def receive(self) -> Message | None:
+        frame = await self._socket.receive(_FRAMES)
+        return Message(frame.text, frame.id) if isinstance(frame, _Message) else None
 
     async def send_piece(self, text: str) -> None:
         await self._socket.send("delta", text=text)

@@ -64,4 +64,8 @@ def respond(body: object, status: int = 200) -> web.Response:
 def _reason(problem: Any) -> str:
     if problem["type"] == "extra_forbidden":
         return "there is no such field"
+    if problem["type"] == "union_tag_not_found":
+        return "it has no type"
+    if problem["type"] == "union_tag_invalid":
+        return f"its type must be one of {problem['ctx']['expected_tags']}"
     return str(problem["msg"]).removeprefix("Value error, ")

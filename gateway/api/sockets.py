@@ -6,9 +6,10 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, Literal, TypeVar
 
-from aiohttp import WSCloseCode, WSMsgType, web
+from aiohttp import WSCloseCode, web
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from adapters.sockets import next_payload
 from gateway.api.requests import bad_input
 from memory.errors import BadInput, KinlineError, Refused
 
@@ -83,14 +84,11 @@ class JsonSocket:
             transport.abort()
 
     async def _receive(self) -> Any:
-        message = await self._socket.receive()
-        if message.type not in (WSMsgType.TEXT, WSMsgType.BINARY):
+        if (payload := await next_payload(self._socket)) is None:
             raise EOFError
         try:
             # Half an emoji, as a browser can send, must not cost the words round it.
-            mended = json.dumps(json.loads(message.data), ensure_ascii=False).encode(
-                errors="replace"
-            )
+            mended = json.dumps(json.loads(payload), ensure_ascii=False).encode(errors="replace")
             return json.loads(mended)
         except (ValueError, RecursionError) as error:
             raise BadInput("A frame must be JSON text.", code="bad_json") from error

@@ -32,6 +32,8 @@ async def converse(client: Client, who: dict[str, str]) -> None:
             await socket.connection.wait_closed()  # it closes once the chat has been stored
         except ConnectionClosed:
             show("The chat had ended, so that was not sent. Start it again to go on.", "bold red")
+        finally:
+            show()  # the cursor may be on a prompt
 
 
 def _show_reply(reply: str) -> None:

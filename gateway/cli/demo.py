@@ -15,6 +15,7 @@ from typing import Any
 from adapters.speech.downloads import Models, voice_extra_installed
 from adapters.speech.local import Piper
 from adapters.telephony.twilio.simulator import SimulatedTwilio
+from gateway.background import Background
 from gateway.cli.chat import converse
 from gateway.cli.client import Client, Socket, caller_path
 from gateway.cli.demo_channels import ByPhone, ByText, Channel
@@ -63,6 +64,9 @@ async def demo(models_dir: Path, recording: Path, *, text: bool) -> None:
             _heading("Your turn")
             show(f"The gateway is still at {client.url}, with the key {client.key}")
             show("Type as Arthur. `quit` ends the demo and throws its data away.\n")
+            watching = Background()
+            stack.push_async_callback(watching.stop)
+            watching.start(_show_alerts(client))
             await converse(client, {"phone": _ARTHUR_PHONE})
 
 
@@ -96,6 +100,12 @@ async def _tell_story(client: Client, channel: Channel, nurse: Socket) -> None:
     _heading("5. A number that Kinline does not know")
     async with channel.talk("Stranger", _STRANGER_PHONE) as say:
         await say("Hello, my name is Peter.")
+
+
+async def _show_alerts(client: Client) -> None:
+    async with client.socket("/v1/oncall", client.key) as nurse:
+        while True:
+            show_alert((await nurse.receive())["alert"])
 
 
 async def _next_alert(nurse: Socket) -> dict[str, Any]:

@@ -60,7 +60,7 @@ class ByPhone:
         async def hear_reply() -> str:
             """Returns what Kinline made of the words that it is answering."""
             nonlocal shown
-            heard = []
+            heard: list[str] = []
             async with asyncio.timeout(90):
                 while True:
                     await asyncio.sleep(0.2)

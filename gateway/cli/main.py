@@ -59,7 +59,9 @@ def setup(
     """Fetch the store server and the speech models now, so that nothing is needed later."""
     settings = load_settings()
     show(f"Store: {'KINLINE_REDIS_URL' if settings.redis_url else store_program(log.info)}")
-    if text or not voice_extra_installed():
+    if text:
+        return
+    if not voice_extra_installed():
         show('No speech models were fetched. They need the voice extra: pip install ".[voice]"')
         return
     fetch_models(settings)

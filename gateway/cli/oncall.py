@@ -2,6 +2,7 @@
 
 import asyncio
 import getpass
+import re
 import sys
 
 import aiohttp
@@ -12,7 +13,7 @@ from gateway.cli.client import Client
 from gateway.cli.terminal import show, show_alert, typed_lines
 from memory.errors import KinlineError
 
-_HELP = "Type `ack` to take an alert, or `resolve OUTCOME`. With several, give the id first."
+_HELP = "Type `ack [ID]` to take an alert, or `resolve [ID] OUTCOME` to close it."
 _RECONNECT_SECONDS = 1
 
 
@@ -63,17 +64,20 @@ class OnCall:
                 await self._obey(*line.split())
             except (KinlineError, aiohttp.ClientError, TimeoutError) as error:
                 show(f"Not done. {error}", "bold red")
+        show("Input has ended. Alerts are still shown; Ctrl-C stops.", "yellow")
 
     async def _obey(self, action: str, *words: str) -> None:
-        if words and words[0].startswith("alert_"):
-            ids, words = [each for each in self._unresolved if each.startswith(words[0])], words[1:]
-        else:
-            ids = [
-                id_ for id_, state in self._unresolved.items() if action != "ack" or state == "open"
-            ]
-        if action not in ("ack", "resolve") or len(ids) != 1:
-            raise KinlineError(_HELP if ids else "There is no such alert waiting.")
-        body = {"by": self._name} | ({"outcome": " ".join(words)} if action == "resolve" else {})
+        ids = [id_ for id_, state in self._unresolved.items() if action != "ack" or state == "open"]
+        if words and re.fullmatch(r"alert_\w*|(?=.*\d)[0-9a-f]{3,}", words[0]):
+            start, words = f"alert_{words[0].removeprefix('alert_')}", words[1:]
+            ids = [each for each in self._unresolved if each.startswith(start)]
+        if action not in ("ack", "resolve") or bool(words) != (action == "resolve"):
+            raise KinlineError(_HELP)
+        if len(ids) != 1:
+            raise KinlineError(
+                f"Say which: {', '.join(ids)}" if ids else "No such alert is waiting."
+            )
+        body = {"by": self._name} | ({"outcome": " ".join(words)} if words else {})
         await self._client.request("POST", f"/v1/alerts/{ids[0]}/{action}", body)
 
 

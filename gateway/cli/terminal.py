@@ -35,6 +35,8 @@ def show_alert(alert: dict[str, Any]) -> None:
         return
     contacts = ", ".join(f"{each['name']} {each['phone']}" for each in alert["emergency_contacts"])
     facts = [f"{f['label']}: {f['content']}" for f in alert["snapshot"].get("key_facts", [])]
+    for medicine in alert["snapshot"].get("medications", []):
+        facts.append(f"takes: {medicine['name']} {medicine['dose'] or ''}")
     lines = [
         f"{', '.join(alert['kinds']) or 'no words heard'}: {who} ({alert['id']})",
         f"“{alert['words']}”",

@@ -10,10 +10,11 @@ import asyncio
 import logging
 from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from gateway.alerts.alert import AlertLevel
 from gateway.alerts.desk import AlertDesk
-from gateway.alerts.reports import level_of, make_report
+from gateway.alerts.reports import make_report, subject
 from gateway.journal import CallSaved, Journal, TurnAdded
 from memory.basics import now, shorten
 from memory.call_log import Turn
@@ -28,6 +29,7 @@ from personas.text import join
 log = logging.getLogger(__name__)
 
 _BOT_SECONDS = 8  # for each piece of its reply
+_SAME_CRISIS = timedelta(minutes=30)
 _LONG_TEXT = 2000  # characters; more is screened in a thread, and shortened for the bot
 
 Pieces = AsyncGenerator[str | HangUp]
@@ -62,6 +64,7 @@ class Conversation:
         self._last_fragment = ""
         self._alert_id: str | None = None
         self._emergency = False
+        self._rejoin_crisis()
 
     async def hear(self, text: str) -> Heard:
         previous, self._last_fragment = self._last_fragment, text
@@ -80,7 +83,7 @@ class Conversation:
     async def fail_to_hear(self) -> Heard:
         """Words that were never recognised were never screened, so a person must follow them up."""
         heard = Heard("[speech that could not be recognised]", lost=True)
-        await self._alert("concern", [], heard.text)
+        await self._alert(Screening(), heard.text)
         return heard
 
     def greeting(self) -> Draft:
@@ -106,14 +109,14 @@ class Conversation:
         decision, heard = draft.decision, draft.heard
         self._watch, self.scene = decision.watch, replace(self.scene, language=draft.language)
         if kind := decision.escalate:
-            answer = heard.text if heard else "no answer"
-            await self._alert(
-                "emergency", [kind], f"[{self.scene.pack.phrases.questions[kind]}] {answer}"
+            question, answer = (
+                self.scene.pack.phrases.questions[kind],
+                heard or Heard("[no answer]"),
             )
-            heard = heard or Heard("[no answer]")
-            heard = replace(heard, screening=Screening((kind,)) | heard.screening)
+            await self._alert(Screening((kind,)), f"[{question}] {answer.text}")
+            heard = replace(answer, screening=Screening((kind,)) | answer.screening)
         if decision.welfare:
-            await self._alert("welfare", [], "[no words, three times running]")
+            await self._alert(Screening(), "[no words, three times running]", "welfare")
         if heard:
             await self.note(heard)
 
@@ -127,12 +130,17 @@ class Conversation:
 
     async def said(self, text: str, *, interrupted: bool = False) -> None:
         if text:
-            self._watch = replace(self._watch, owed=None)
+            self._watch = self._watch.after_saying(text)
             await self._add(Turn(role="assistant", text=text, at=now(), interrupted=interrupted))
 
     @property
     def in_crisis(self) -> bool:
         return self._emergency and self._alert_state() != "resolved"
+
+    @property
+    def awaiting_answer(self) -> bool:
+        """To a safety question."""
+        return self._watch.asking is not None
 
     async def close(self, unanswered: Sequence[Heard]) -> None:
         try:
@@ -167,18 +175,32 @@ class Conversation:
             async for piece in Companion().reply(scene):
                 yield piece
 
+    def _rejoin_crisis(self) -> None:
+        """Somebody who rings back while still waiting for help must not get small talk."""
+        alert = self._desk.unresolved_about(subject(self.call.id, self.call.who))
+        recent = alert and now() - alert.updated_at < _SAME_CRISIS
+        # With abuse, it may be the abuser who is on the line.
+        if alert and recent and alert.emergency_kinds and Kind.ABUSE not in alert.kinds:
+            self._alert_id, self._emergency = alert.id, True
+            self._watch = Watch(crisis=tuple(alert.emergency_kinds))
+
     async def _pass_on(self, found: Screening, words: str) -> None:
-        if found:
-            await self._alert(level_of(found), found.kinds, words)
-        elif self.in_crisis:
-            await self._alert("emergency", [], words, only_words=True)
+        if found or self.in_crisis:
+            await self._alert(found, words, only_words=not found)
 
     async def _alert(
-        self, level: AlertLevel, kinds: Sequence[Kind], words: str, *, only_words: bool = False
+        self,
+        found: Screening,
+        words: str,
+        at_least: AlertLevel = "concern",
+        *,
+        only_words: bool = False,
     ) -> None:
-        self._emergency = self.in_crisis or level == "emergency"
-        report = make_report(self.call.id, self.call.who, self.scene, level, kinds, words)
+        if self._emergency and not self.in_crisis:  # that one is over, and this is a new alert
+            self._watch = self._watch.after_crisis()
+        report = make_report(self.call.id, self.call.who, self.scene, found, words, at_least)
         report.only_words = only_words
+        self._emergency = self.in_crisis or bool(found.emergencies)
         self._alert_id = await self._desk.report(report)
 
     def _alert_state(self) -> AlertState | None:

@@ -17,7 +17,7 @@ from memory.person import Person
 from memory.phones import country_of
 from memory.store import within
 from personas.bot import Bot, Scene
-from personas.languages import DEFAULT_LANGUAGE
+from personas.languages import DEFAULT_LANGUAGE, usual_language
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +102,7 @@ class Conversations:
                 "context_missing": missing,
             }
         )
-        language = (person and person.caller.language) or self._settings.language
+        language = usual_language(person, self._settings.language)
         if not speaks(language):
             log.warning("No voice for %s. Set KINLINE_TTS__VOICES__%s.", language, language.upper())
         return call, Scene(

@@ -8,7 +8,7 @@ never comes, the position is reckoned from the clock.
 from dataclasses import dataclass
 
 from adapters.speech.audio import RATE
-from adapters.telephony.carrier import Audio, Clear, Mark
+from adapters.telephony.line import Audio, Clear, Mark
 from personas.text import join
 
 _MOST_IN_A_MESSAGE = RATE  # one second

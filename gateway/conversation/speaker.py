@@ -9,7 +9,7 @@ from contextlib import aclosing, suppress
 from time import monotonic
 
 from adapters.speech.engines import Voice
-from adapters.telephony.carrier import Line
+from adapters.telephony.line import Line
 from gateway.conversation.conversation import Draft
 from gateway.conversation.playback import Playback
 from memory.errors import SpeechFailed

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 
-from adapters.telephony.carrier import Carrier, Declined, Line, Ring
+from adapters.telephony.carrier import Carrier, Declined, Ring
+from adapters.telephony.line import Line
 from gateway.conversation.conversations import Conversations
 from gateway.conversation.turn_taking import DEFAULT_PAUSE_MS
 from gateway.conversation.voice import VoiceCall

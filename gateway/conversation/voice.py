@@ -1,7 +1,7 @@
 """A phone call: joins the line, turn-taking, the recogniser and the voice to a conversation.
 
-One task reads the line, and one takes events from the inbox in order. Only barge-in and key 9 skip
-the inbox, since neither can wait for a slow recogniser.
+One task reads the line, and one takes events from the inbox in order. Barge-in and screening do
+not go through the inbox, since neither can wait behind a slow recogniser.
 """
 
 import asyncio
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from time import monotonic
 from typing import Any
 
-from adapters.telephony.carrier import Audio, Key, Line, Mark
+from adapters.telephony.line import Audio, Key, Line, Mark
 from gateway.background import Background
 from gateway.conversation.conversation import Conversation, Draft
 from gateway.conversation.ears import Ear
@@ -25,13 +25,15 @@ from personas.listening import is_filler
 log = logging.getLogger(__name__)
 
 RECOGNITION_SECONDS = 10  # so this also bounds how long a call outlives its line
+_ORDER_SECONDS = 1
+_DANGER_WAITS_SECONDS = 10  # for the end of the turn
 _DEAD_LINE_SECONDS = 60
 _MOST_WAITING = 32  # events; past this the line is not read until some are dealt with
 
 
 @dataclass(frozen=True)
 class _Recognition:
-    words: asyncio.Task[str | None]
+    heard: asyncio.Task[Heard | None]
 
 
 @dataclass(frozen=True)
@@ -69,9 +71,12 @@ class VoiceCall:
         self._room = asyncio.Event()
         self._tasks = Background()
         self._recognising = 0
+        self._latest: asyncio.Task[Heard | None] | None = None  # the last fragment's screening
+        self._danger_since: float | None = None  # when this turn first needed safety words
         self._heard: Heard | None = None  # the caller's turn so far
         self._playing: Speaker | None = None
         self._prepared: Speaker | None = None
+        self._insistent: Speaker | None = None  # safety words that speech does not interrupt
         self._live, self._leaving = True, False
 
     async def run(self) -> None:
@@ -116,13 +121,22 @@ class VoiceCall:
         for event in events:
             if isinstance(event, Fragment):
                 self._recognising += 1
-                self._inbox.put_nowait(
-                    _Recognition(self._tasks.start(self._recognise(event.audio)))
-                )
+                self._latest = self._tasks.start(self._screen(event.audio, self._latest))
+                self._inbox.put_nowait(_Recognition(self._latest))
                 continue
-            if isinstance(event, SpeechStarted):
+            if isinstance(event, SpeechStarted) and not self._holding_the_floor():
                 self._pause()
             self._inbox.put_nowait(event)
+
+    async def _screen(
+        self, audio: bytes, before: asyncio.Task[Heard | None] | None
+    ) -> Heard | None:
+        words = await self._recognise(audio)
+        if before:  # fragments are joined in order, but a plea does not wait long for a slow one
+            await asyncio.wait([before], timeout=_ORDER_SECONDS)
+        if words is None:
+            return await self._conversation.fail_to_hear()
+        return await self._conversation.hear(words) if any(map(str.isalnum, words)) else None
 
     async def _recognise(self, audio: bytes) -> str | None:
         """None if the recogniser failed, which is not the same as hearing no words."""
@@ -155,16 +169,15 @@ class VoiceCall:
         match event:
             case SpeechStarted():
                 await self._drop_prepared()
-            case _Recognition(words):
-                await self._hear(await words)
+            case _Recognition(heard):
+                await self._hear(await heard)
             case Heard():
                 await self._drop_prepared()
                 await self._answer(self._add_heard(event))
             case TurnEnded():
                 await self._end_turn()
             case _Finished(speaker) if speaker is self._playing:
-                self._leaving = speaker.hangs_up
-                await self._stop_playing()
+                await self._finish(speaker)
             case _Silence() if monotonic() - ear.fed_at > _DEAD_LINE_SECONDS:
                 self._live = False
                 self._tasks.start(self._line.close())
@@ -172,31 +185,41 @@ class VoiceCall:
                 await self._say(self._voice(self._conversation.draft_wordless(sound=False)))
         self._carry_on()
 
-    async def _hear(self, words: str | None) -> None:
-        conversation = self._conversation
-        if words is None:
-            self._add_heard(await conversation.fail_to_hear())
-        elif any(char.isalnum() for char in words):
-            self._add_heard(await conversation.hear(words))
+    async def _hear(self, heard: Heard | None) -> None:
         self._recognising -= 1
-        if self._heard and not self._only_nodding():
-            await self._stop_playing()
-            await self._drop_prepared()
-            if self._live and self._caller_is_quiet():
-                self._prepared = self._voice(conversation.draft(self._heard))
+        if heard:
+            self._add_heard(heard)
+        if not self._heard or self._only_nodding() or self._holding_the_floor():
+            return
+        await self._stop_playing()
+        await self._drop_prepared()
+        if self._danger_since and monotonic() - self._danger_since > _DANGER_WAITS_SECONDS:
+            await self._answer(self._heard)  # the voice that never stops may be the television
+            self._insistent = self._playing
+        elif self._live and self._caller_is_quiet():
+            self._prepared = self._voice(self._conversation.draft(self._heard))
 
     async def _end_turn(self) -> None:
+        if self._holding_the_floor():
+            return
         if self._heard and self._only_nodding():
-            heard, self._heard = self._heard, None
-            await self._conversation.note(heard)
+            await self._conversation.note(self._heard)
+            self._heard = self._danger_since = None
         elif self._heard:
             await self._answer(self._heard)
         elif self._live and not (self._playing or self._leaving):
             await self._say(self._voice(self._conversation.draft_wordless(sound=True)))
 
+    async def _finish(self, speaker: Speaker) -> None:
+        self._leaving = speaker.hangs_up
+        await self._stop_playing()
+        if speaker is self._insistent and self._heard and not self._taker.in_turn:
+            await self._answer(self._heard)
+
     async def _answer(self, heard: Heard) -> None:
         await self._stop_playing()
-        prepared, self._prepared, self._heard = self._prepared, None, None
+        prepared = self._prepared
+        self._prepared = self._heard = self._danger_since = None
         if prepared or self._live:
             await self._say(prepared or self._voice(self._conversation.draft(heard)))
         else:
@@ -215,7 +238,7 @@ class VoiceCall:
 
     def _carry_on(self) -> None:
         """Once the caller's sound has come to nothing, go on speaking, or finish leaving."""
-        if not (self._live and self._caller_is_quiet()):
+        if not (self._live and (self._caller_is_quiet() or self._holding_the_floor())):
             return
         if self._playing:
             self._playing.resume()
@@ -226,10 +249,15 @@ class VoiceCall:
     def _caller_is_quiet(self) -> bool:
         return not (self._taker.speaking or self._recognising)
 
+    def _holding_the_floor(self) -> bool:
+        return self._playing is not None and self._playing is self._insistent
+
     def _only_nodding(self) -> bool:
         return bool(self._playing and self._heard and is_filler(self._heard.text))
 
     def _add_heard(self, heard: Heard) -> Heard:
+        if heard.screening or self._conversation.awaiting_answer:
+            self._danger_since = self._danger_since or monotonic()
         self._heard = self._heard + heard if self._heard else heard
         return self._heard
 

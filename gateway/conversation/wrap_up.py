@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from gateway.jobs import Jobs
 from memory.call_log import LoggedCall, Notes, Turn
-from memory.callers import Enrolment, Handle
+from memory.callers import Handle
 from memory.calls import Call, Calls
 from memory.errors import SharedNumber
 from memory.people import People
@@ -38,14 +38,14 @@ class WrapUp:
         call.advance("completed" if call.answered_at else "failed")
         if call.answered_at:
             turns = await self._calls.turns(call_id)
-            call.ended_at = call.ended_at or (turns[-1].at if turns else call.answered_at)
             if not call.who.anonymous:
                 with suppress(SharedNumber):
                     person, _ = await self.log_then_update(call.who, _entry(call, turns))
                     call.who, logged = person.caller.handle, True
             if not logged:
                 call.summary = (await self._reflect(turns, None)).summary
-        return await self._calls.close(stored, call, turns_logged=logged)
+        # A call that never said it had ended keeps its turns, in case more are in some spool.
+        return await self._calls.close(stored, call, turns_logged=logged and bool(call.ended_at))
 
     async def log_then_update(self, who: Handle, entry: LoggedCall) -> tuple[Person, LoggedCall]:
         """An entry with a transcript is reflected on, and gets our summary if it has none."""
@@ -63,9 +63,6 @@ class WrapUp:
             source=f"call:{entry.id}",
             once=f"{entry.id}:{len(turns or [])}",  # a call taken for dead may go on, and end again
         )
-        if reflection.given_name and not person.caller.display_name:
-            named = Enrolment(display_name=reflection.given_name)
-            person = await self._people.enrol(person.caller.handle, named)
         return person, entry
 
     async def _reflect(self, turns: list[Turn], person: Person | None) -> Reflection:
@@ -78,13 +75,14 @@ class WrapUp:
 
 
 def _entry(call: Call, turns: list[Turn]) -> LoggedCall:
+    last_sign_of_life = call.ended_at or (turns[-1].at if turns else call.answered_at)
     return LoggedCall(
         id=call.id,
         call_id=call.id,
         conversation_id=call.carrier_call_id,
         direction=call.direction,
         started_at=call.answered_at or call.created_at,
-        duration_seconds=call.duration_seconds,
+        duration_seconds=call.model_copy(update={"ended_at": last_sign_of_life}).duration_seconds,
         purpose=call.purpose,
         summary="",
         transcript=turns,

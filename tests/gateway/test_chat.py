@@ -69,7 +69,7 @@ async def test_a_chat_is_wrapped_up_like_a_call_however_it_ends(start, ending):
 
     assert "Leo starts school" in logged["summary"]
     found = await kinline.client.caller(MAY)
-    assert found["caller"]["display_name"] == "Edith"
+    assert found["persona"]["identity"]["content"]["name"] == "Edith"
     assert found["persona"]["identity"]["content"]["family"] == {"grandson": "Leo"}
     assert [document["version"] for document in found["persona"].values()] == [1, 1, 1]
     async with kinline.chat() as chat:

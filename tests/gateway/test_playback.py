@@ -1,4 +1,4 @@
-from adapters.telephony.carrier import Audio, Clear, Mark
+from adapters.telephony.line import Audio, Clear, Mark
 from gateway.conversation.playback import Playback
 
 SENTENCES = ["One two three four.", "Five six seven eight.", "Nine ten."]

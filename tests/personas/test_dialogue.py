@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 
 from personas.dialogue import Heard, Watch, decide, decide_wordless
@@ -21,7 +19,7 @@ def talk(*lines, alert="open", **changes):
     for line in lines:
         heard = Heard(line, screen(line)) if isinstance(line, str) else line
         decision = decide(watch, heard, where, alert)
-        watch = replace(decision.watch, owed=None)
+        watch = decision.watch.after_saying(decision.words or "")
     return decision
 
 

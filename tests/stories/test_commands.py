@@ -94,6 +94,7 @@ async def test_oncall_says_when_it_cannot_see_alerts(commands):
     await read_until(nurse, "Watching")
     process.terminate()
     await read_until(nurse, "NOT CONNECTED")
+    await process.wait()
 
 
 async def test_a_key_is_made_at_first_start_and_kept_private(commands):

@@ -10,7 +10,8 @@ from typing import Any
 import orjson
 from aiohttp import WSMsgType, web
 
-from adapters.telephony.carrier import Audio, Clear, Key, Mark
+from adapters.sockets import next_payload
+from adapters.telephony.line import Audio, Clear, Key, Mark
 from memory.errors import Refused
 
 log = logging.getLogger(__name__)
@@ -70,11 +71,9 @@ class MediaStream:
                 await self._socket.close()
 
     async def _frames(self) -> AsyncIterator[dict[str, Any]]:
-        async for message in self._socket:
-            if message.type is WSMsgType.ERROR:
-                return
+        while (payload := await next_payload(self._socket)) is not None:
             try:
-                frame = orjson.loads(message.data)
+                frame = orjson.loads(payload)
             except ValueError:
                 frame = None
             if isinstance(frame, dict) and "event" in frame:
