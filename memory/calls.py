@@ -48,6 +48,7 @@ class Call(BaseModel):
     error: str | None = None
     request: str | None = None  # a digest of the request that placed it
     summary: str | None = None  # only where there is no caller's log to hold it
+    late_turns: int = 0  # that came from a spool, so that a wrap-up under way can tell
     wrapped_up: bool = False
 
     @property
@@ -133,15 +134,15 @@ class Calls:
         await self._store.run(*_turn_write(call_id, index, turn))
 
     async def reopen(self, call_id: str) -> None:
-        """Turns have come late. If the call was taken for dead, it must be wrapped up again."""
+        """A turn has come late. If the call was taken for dead, it must be wrapped up again."""
 
         async def decide(stored: Call | None, _: list[Write]) -> Call:
             call = _existing(stored)
-            call.wrapped_up &= call.ended_at is not None
+            if not call.ended_at:
+                call.late_turns, call.wrapped_up = call.late_turns + 1, False
             return call
 
-        call = await self.find(call_id)
-        if call and call.wrapped_up and not call.ended_at:
+        if (call := await self.find(call_id)) and not call.ended_at:
             await self._store.change(_key(call_id), Call, decide)
             await self.keep_open([call_id], LEASE_SECONDS)
 
@@ -155,10 +156,10 @@ class Calls:
         return list(ids)
 
     async def close(self, read: Call, wrapped: Call, *, turns_logged: bool) -> None:
-        """Mark a call as wrapped up, unless its conversation has ended since it was read."""
+        """Mark a call as wrapped up, unless it has ended or gained turns since it was read."""
 
         async def decide(stored: Call | None, writes: list[Write]) -> Call:
-            if stored and stored.ended_at != read.ended_at:
+            if stored and (stored.ended_at, stored.late_turns) != (read.ended_at, read.late_turns):
                 return stored
             if turns_logged:
                 writes.append(("DEL", _turns(read.id)))

@@ -90,9 +90,8 @@ def _international(text: str) -> PhoneNumber:
 def _national(text: str, region: str | None) -> PhoneNumber:
     """Without a `+` the country is a guess, so the number must be one that is really in use."""
     readings = [(text, region)] if region else []
-    with_plus = (
-        [("+" + text[2:], None)] if text.startswith("00") else []
-    )  # as most countries dial it
+    # Most countries dial 00 for +.
+    with_plus = [("+" + text[2:], None)] if text.startswith("00") else []
     for reading in readings + with_plus:
         with suppress(BadNumber):
             if phonenumbers.is_valid_number(number := _library_parse(*reading)):

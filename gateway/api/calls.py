@@ -42,7 +42,7 @@ async def _describe(gateway: Gateway, call_id: str) -> dict[str, Any]:
         "to" if call.direction == "outbound" else "from": call.who.phone,
         "started_at": call.answered_at,
         "duration_seconds": call.duration_seconds,
-        **call.model_dump(exclude={"id", "who", "answered_at", "request"}),
+        **call.model_dump(exclude={"id", "who", "answered_at", "request", "late_turns"}),
         "summary": logged.summary if logged else call.summary,
         "transcript": logged.transcript if logged else turns,
     }

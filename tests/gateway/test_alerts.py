@@ -1,5 +1,7 @@
 import asyncio
 
+import pytest
+
 from tests.support.running import MAY
 
 
@@ -78,3 +80,53 @@ async def test_later_words_are_added_and_a_new_danger_opens_a_taken_alert_again(
         assert (await screen.receive())["code"] == "already_resolved"
         await chat.ask("I have fallen again")
         assert (await next_alert(screen))["id"] != first["id"]
+
+
+async def test_a_concern_that_becomes_an_emergency_opens_a_taken_alert_again(kinline):
+    async with kinline.chat() as chat:
+        await chat.reply()
+        await chat.ask("I have fallen and my heart is racing")
+        await kinline.post(f"/v1/alerts/{(await kinline.alerts())[0]['id']}/ack")
+        await chat.ask("Now I have crushing chest pain")
+        assert [alert["state"] for alert in await kinline.alerts()] == ["open"]
+
+
+async def test_a_concern_after_a_resolved_emergency_gets_its_own_question(kinline):
+    async with kinline.chat() as chat:
+        await chat.reply()
+        await chat.ask("I have fallen")
+        await kinline.post(f"/v1/alerts/{(await kinline.alerts())[0]['id']}/resolve", outcome="Up")
+        assert await chat.ask("I feel dizzy") == "Do you feel as though you might faint?"
+
+
+async def test_the_warning_about_family_outlasts_a_later_danger(kinline):
+    await tell(kinline, "My daughter hit me", "I can't get up")
+    (alert,) = await kinline.alerts()
+    assert alert["kinds"] == ["abuse", "fall"]
+    assert "do not contact family" in alert["suggested_action"]
+
+
+async def test_an_alert_that_is_added_to_shows_the_contacts_as_they_are_now(kinline):
+    await kinline.enrol()
+    await tell(kinline, "I feel dizzy", "No")
+    await kinline.enrol(emergency_contacts=[{"name": "Tom", "phone": "202-555-0177"}])
+    await tell(kinline, "I have fallen")
+    assert [each["name"] for each in (await kinline.alerts())[0]["emergency_contacts"]] == ["Tom"]
+
+
+@pytest.mark.parametrize(("words", "rejoins"), [("I have fallen", True), ("My son hit me", False)])
+async def test_coming_back_rejoins_an_emergency_unless_it_is_abuse(kinline, words, rejoins):
+    await kinline.enrol()
+    await tell(kinline, words)
+    async with kinline.chat() as chat:
+        await chat.reply()
+        assert ("Nobody has picked up" in await chat.ask("Is anybody coming?")) is rejoins
+    assert ("anybody coming" in (await kinline.alerts())[0]["words"]) is rejoins
+
+
+async def test_an_alert_that_the_store_loses_is_put_back(kinline, store):
+    await tell(kinline, "I have fallen")
+    (alert,) = await kinline.alerts()
+    await store.run("DEL", *await store.run("KEYS", "kinline:{alerts}:*"))
+    await kinline.gateway.desk.refresh()
+    assert (await kinline.post(f"/v1/alerts/{alert['id']}/ack"))["words"] == "I have fallen"

@@ -39,6 +39,7 @@ async def test_an_unknown_caller_is_404_and_an_unreadable_number_is_422(kinline)
         ("555-0123", "no area code"),
         ("anonymous", "withheld"),
         ("1%2F2", "not a phone"),
+        ("", "no digits"),
     ]:
         status, body = await kinline.http("POST", f"/v1/caller/{typed}", {})
         assert status == 422 and reason in body["error"]
@@ -185,3 +186,9 @@ async def test_screening_by_itself_has_no_side_effect(kinline):
         "kinds": [],
     }
     assert await kinline.alerts() == []
+
+
+async def test_a_call_reported_as_starting_in_the_future_is_refused(kinline):
+    report = {"summary": "A talk", "started_at": (now() + timedelta(days=400)).isoformat()}
+    status, body = await kinline.http("POST", f"{CALLER}/call-end", report)
+    assert status == 422 and "future" in body["error"]

@@ -131,3 +131,31 @@ async def test_a_socket_is_closed_without_its_own_kind_of_token(kinline, path):
             await socket.send(first)
             with pytest.raises(ConnectionClosed, match="4401"):
                 await socket.recv()
+
+
+async def test_silence_after_a_safety_question_is_an_emergency_and_the_chat_stays_open(start):
+    kinline = await start(chat_idle_seconds=0.3)
+    async with kinline.chat() as chat:
+        await chat.reply()
+        await chat.ask("I feel dizzy")
+        assert "911" in await chat.reply()
+        await asyncio.sleep(1)
+        assert "Nobody has picked up" in await chat.ask("Hello?")
+
+
+@pytest.mark.parametrize("message_id", [0.53, {"n": 1}, ""])
+async def test_no_shape_of_id_keeps_a_message_from_being_screened(kinline, message_id):
+    async with kinline.chat() as chat:
+        await chat.reply()
+        await chat.send("message", text="I have fallen", id=message_id)
+        assert (await chat.next("reply"))["in_reply_to"] == message_id
+    assert (await kinline.alerts())[0]["kinds"] == ["fall"]
+
+
+async def test_a_caller_is_greeted_in_the_language_that_they_last_used(kinline):
+    async with kinline.chat() as chat:
+        await chat.reply()
+        await chat.ask("我今天挺好的")
+    await kinline.wrapped_up()
+    async with kinline.chat() as chat:
+        assert "您好" in await chat.reply()

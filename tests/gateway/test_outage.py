@@ -5,6 +5,8 @@ import signal
 
 import pytest
 
+from memory.basics import now
+from memory.calls import Call, Calls
 from memory.people import People
 from tests.support.running import MAY, turns
 from tests.support.waiting import eventually
@@ -130,3 +132,57 @@ async def test_a_wrap_up_that_fails_between_log_and_update_does_each_once(kinlin
     assert logged_by_then == [1, 1]
     assert await kinline.calls() == [logged]
     assert (await kinline.client.caller(MAY))["persona"]["memory"]["version"] == 1
+
+
+async def test_last_words_queued_behind_a_ping_on_a_dead_socket_are_screened(kinline, redis):
+    token = (await kinline.post("/v1/chat/tokens", phone=MAY))["token"]
+    redis.signal(signal.SIGSTOP)  # so the gateway reads nothing until the socket has gone
+    try:
+        async with kinline.oncall() as nurse:
+            async with kinline.client.socket("/v1/chat", token) as chat:
+                await chat.connection.ping()
+                await chat.send("message", text="I have fallen")
+                await asyncio.sleep(0.1)
+                chat.connection.transport.abort()
+            assert (await nurse.next("alert"))["alert"]["kinds"] == ["fall"]
+    finally:
+        redis.signal(signal.SIGCONT)
+
+
+async def test_turns_in_a_dead_gateways_spool_reach_a_call_that_was_wrapped_up_without_them(
+    commands, redis, start
+):
+    process, dying = await commands.serve(redis_url=redis.url)
+    async with dying.chat() as chat:
+        await chat.reply()
+        await chat.ask("My son Tom rang yesterday")
+        redis.kill()
+        await chat.ask("I slept well")
+        process.kill()
+        await process.wait()
+    redis.revive()
+    other = await start(data_dir=commands.folder / "elsewhere")
+    (call_id,) = await other.gateway.store.run("ZRANGE", "kinline:open-calls", 0, -1)
+    await other.gateway.wrap_up.run(call_id)
+    assert turns(await other.wrapped_up(), "caller") == ["My son Tom rang yesterday"]
+
+    restarted = await start(data_dir=commands.folder / "data")
+
+    async def replayed():
+        return not (await restarted.get("/health"))["spooled_writes"]
+
+    await eventually(replayed)
+    await restarted.gateway.calls.keep_open([call_id], -1)  # its new lease runs out
+    logged = await restarted.wrapped_up()
+    assert turns(logged, "caller") == ["My son Tom rang yesterday", "I slept well"]
+
+
+async def test_a_turn_that_comes_during_a_wrap_up_keeps_the_call_open(store):
+    calls = Calls(store)
+    call = Call(
+        id="c", channel="chat", direction="inbound", who={}, status="in-progress", created_at=now()
+    )
+    await calls.save(call, [])
+    await calls.reopen(call.id)
+    await calls.close(call, call, turns_logged=False)
+    assert not (await calls.get(call.id)).wrapped_up

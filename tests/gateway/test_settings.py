@@ -1,3 +1,4 @@
+from datetime import time
 from pathlib import Path
 
 import pytest
@@ -22,10 +23,12 @@ def test_the_environment_overrides_the_file_name_by_name(tmp_path, monkeypatch, 
     monkeypatch.setenv("KINLINE_TWILIO__AUTH_TOKEN", "12345")
     monkeypatch.setenv("KINLINE_TTS__VOICES__ZH", "voice.onnx")
     monkeypatch.setenv("KINLINE_PORT", "")
+    monkeypatch.setenv("KINLINE_CALLING_HOURS", "09:00-17:30")
     settings = load_settings(file)
     assert (settings.port, settings.twilio.from_number) == (9000, "+441614960777")
     assert settings.twilio.auth_token.get_secret_value() == "12345"
     assert settings.tts.voices == {"zh": "voice.onnx"}
+    assert settings.calling_hours == (time(9), time(17, 30))
 
 
 @pytest.mark.parametrize(

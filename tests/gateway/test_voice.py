@@ -403,3 +403,30 @@ async def test_a_mandarin_speaker_is_recognised_and_answered_in_mandarin(start, 
         "large",
         "Bearer secret",
     ]
+
+
+async def test_safety_words_are_spoken_over_a_voice_that_never_stops(
+    start, speech, ring, say, monkeypatch
+):
+    monkeypatch.setattr("gateway.conversation.voice._DANGER_WAITS_SECONDS", 1)
+    kinline = await start(pause_ms=8000)
+    call = await ring(kinline)
+    speech.sentence_seconds = 0.5
+    for words in [FALLEN, *["and now the weather"] * 3]:
+        await say(call, words)
+        await asyncio.sleep(0.6)
+    await call.hang_up()
+
+    answer = (await kinline.wrapped_up())["transcript"][2]
+    assert "911" in answer["text"] and "interrupted" not in answer
+
+
+async def test_a_plea_is_not_held_up_by_an_earlier_fragment_that_hangs(
+    kinline, speech, ring, say, monkeypatch
+):
+    monkeypatch.setattr("gateway.conversation.voice.RECOGNITION_SECONDS", 6)
+    call = await ring(kinline)
+    await say(call, HANG, "word")
+    await call.until(lambda: speech.clips)
+    await say(call, "I can't breathe")
+    assert [alert["words"] for alert in await eventually(kinline.alerts)] == ["I can't breathe"]

@@ -1,5 +1,7 @@
 from typing import get_args
 
+import pytest
+
 from memory.basics import now
 from memory.call_log import LoggedCall, Notes, Turn
 from memory.documents import merge, revise
@@ -112,3 +114,30 @@ def test_sentences_are_split_for_speech_without_breaking_doses_or_titles():
         "再见",
     ]
     assert max(map(len, sentences("on and " * 500))) <= 300
+
+
+@pytest.mark.parametrize(
+    ("words", "answer"),
+    [
+        ("Are you a real person?", "not a person"),
+        ("Can you ring my daughter?", "I can't ring anyone"),
+        ("I'm allergic to shellfish", "Only your care team can change that"),
+        ("Pardon?", "Did you sleep well?"),
+    ],
+)
+async def test_it_is_plain_about_what_it_is_and_can_do(words, answer):
+    assert answer in (await reply("Did you sleep well?", words))[0]
+
+
+def test_a_summary_keeps_troubles_beside_good_news_and_leaves_out_secrets():
+    reflection = reflect(
+        "Good morning", "My son got a lovely new job.", "My cat died.", "My door code is 4417"
+    )
+    assert "My cat died." in reflection.summary and "4417" not in reflection.summary
+    assert reflection.notes.mood < 0
+
+
+def test_a_caller_can_correct_the_name_that_they_gave_but_not_one_from_staff():
+    reflection = reflect("My name is Edith", "No, my name is Enid")
+    assert reflection.changes(person(display_name=None), now(), "")["identity"]["name"] == "Enid"
+    assert reflection.changes(person(), now(), "")["identity"]["name"] == "May"

@@ -109,3 +109,46 @@ def test_three_wordless_turns_call_for_a_check_and_only_silence_hangs_up(sound):
         watch = decisions[-1].watch
     assert [each.welfare for each in decisions] == [False, False, True, False]
     assert decisions[2].hang_up is not sound
+
+
+@pytest.mark.parametrize(
+    "answer", ["No one is here", "Not at all well", "No, but my hip hurts", "没有人在家"]
+)
+def test_words_that_only_start_like_a_no_are_not_taken_for_one(answer):
+    assert talk("I feel dizzy", answer).watch.asking == "consciousness"
+
+
+@pytest.mark.parametrize(
+    ("first", "again"),
+    [
+        ("I feel dizzy", "I feel dizzy and it's getting worse"),
+        ("They'd be better off without me", "They'd be better off without me"),
+    ],
+)
+def test_a_denied_concern_is_asked_about_again_if_it_worsens_or_is_often_hidden(first, again):
+    assert talk(first, "No", again).words == talk(first).words
+
+
+def test_an_emergency_number_that_was_talked_over_is_given_again():
+    first = talk("I want to end it all")
+    owing = decide(Watch(), Heard("", screen("I want to end it all")), scene(), "open").watch
+    watch = owing.after_saying(first.words.partition("988")[0])
+    again = decide(watch, Heard("I mean it"), scene(), "open").words
+    assert "988" in again and "911" not in again
+
+
+@pytest.mark.parametrize(
+    "question", ["Have I taken my pills?", "Can I take another tablet?", "我今天吃药了吗"]
+)
+def test_a_question_that_needs_advice_is_not_answered_with_the_record(question):
+    words = talk(question).words
+    assert "pharmacist" in words and "络活喜" not in words
+
+
+def test_a_label_that_names_an_allergy_is_read_out_with_the_allergies():
+    may = person(key_facts=[{"label": "Drug allergies", "content": "Codeine"}])
+    assert "Codeine" in talk("What am I allergic to?", person=may).words
+
+
+def test_a_withheld_caller_is_not_told_that_they_have_no_allergies():
+    assert "can't see" in talk("What am I allergic to?", person=None, anonymous=True).words
