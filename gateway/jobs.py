@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
 
+import redis
 from docket import Docket, ExponentialRetry, Worker
 
 from memory.basics import new_id
@@ -20,7 +21,15 @@ Job = Callable[[str], Awaitable[None]]
 _REDELIVERY = timedelta(seconds=15)  # how soon another worker takes over from a dead one
 _RETRY = ExponentialRetry(attempts=5)
 
-logging.getLogger("docket").setLevel(logging.ERROR)  # in an outage it warns every second
+
+def _not_an_outage(record: logging.LogRecord) -> bool:
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error, redis.ConnectionError | redis.TimeoutError)
+
+
+# The journal reports an outage once. pydocket would warn every second, and add tracebacks.
+logging.getLogger("docket").setLevel(logging.ERROR)
+logging.getLogger("docket.worker").addFilter(_not_an_outage)
 
 
 class Jobs:

@@ -186,3 +186,12 @@ async def test_a_turn_that_comes_during_a_wrap_up_keeps_the_call_open(store):
     await calls.reopen(call.id)
     await calls.close(call, call, turns_logged=False)
     assert not (await calls.get(call.id)).wrapped_up
+
+
+async def test_a_store_that_dies_during_a_command_leaves_no_traceback(kinline, redis, caplog):
+    await asyncio.sleep(0.5)
+    redis.signal(signal.SIGSTOP)
+    await asyncio.sleep(2.5)  # each of the job worker's loops is now waiting for an answer
+    redis.kill()
+    await asyncio.sleep(1)
+    assert [record.getMessage() for record in caplog.records if record.exc_info] == []
