@@ -7,6 +7,7 @@ import os
 import tomllib
 from collections.abc import Iterator, Mapping
 from datetime import time
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
@@ -181,8 +182,9 @@ def _nest(flat: Mapping[str, Any]) -> dict[str, Any]:
     return nested
 
 
-def setting_names() -> list[str]:
-    return [name for name, _ in _flatten(Settings().model_dump())]
+@cache
+def setting_names() -> tuple[str, ...]:
+    return tuple(name for name, _ in _flatten(Settings().model_dump()))
 
 
 def _is_known(name: str) -> bool:

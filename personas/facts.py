@@ -32,10 +32,11 @@ def label_asked(text: str, person: Person | None, pack: Pack) -> str | None:
 def answer(text: str, scene: Scene) -> str | None:
     """Every fact under the label asked about, or None if that is not the question."""
     pack, person = scene.pack, scene.person
-    label = label_asked(text, person, pack_of(text, pack))
+    theirs = pack_of(text, pack)
+    label = label_asked(text, person, theirs)
     if label is None:
         return None
-    if pack_of(text, pack).understanding.advice.search(fold(text)):
+    if theirs.understanding.advice.search(fold(text)):
         return pack.say("no_advice")  # the schedule, read out now, would sound like an answer
     if scene.context_missing or scene.anonymous:
         return pack.say("facts_unavailable")

@@ -38,7 +38,8 @@ def asks_name(our_words: str) -> bool:
 
 
 def is_filler(text: str) -> bool:
-    return any(pack.understanding.filler.search(fold(text)) for pack in packs().values())
+    folded = fold(text)
+    return any(pack.understanding.filler.search(folded) for pack in packs().values())
 
 
 def own_name(text: str, pack: Pack, *, asked: bool) -> str | None:

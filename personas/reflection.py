@@ -27,7 +27,8 @@ class Reflection:
         # Whoever is abusing them may hear the next call or read the summary, so neither shows it.
         self._confided = any(Kind.ABUSE in turn.kinds for turn in spoken)
         self._flagged = [] if self._confided else [turn for turn in spoken if turn.kinds]
-        self._ordinary = [] if self._confided else [turn for turn in spoken if not turn.kinds]
+        ordinary = [] if self._confided else [turn for turn in spoken if not turn.kinds]
+        self._words = list(self._without_secrets(ordinary))
         self._spoke = bool(spoken)
         self._given_name = self._find_name()
         self.notes = Notes(
@@ -52,8 +53,8 @@ class Reflection:
             "memory": {f"{local:%Y-%m-%d}": f"{local:%H:%M} {one_line(summary)}"},
         }
 
-    def _words(self) -> Iterator[tuple[str, Pack]]:
-        for turn in self._ordinary:
+    def _without_secrets(self, turns: list[Turn]) -> Iterator[tuple[str, Pack]]:
+        for turn in turns:
             pack = pack_of(turn.text, self._pack)
             if not pack.understanding.secret.search(fold(turn.text)):
                 yield turn.text, pack
@@ -74,15 +75,14 @@ class Reflection:
     def _mood(self) -> float:
         if self._confided or any(turn.level == "emergency" for turn in self._flagged):
             return -1.0
-        feelings = [listening.feeling(*words) for words in self._words()] + [-1] * len(
-            self._flagged
-        )
+        feelings = [listening.feeling(*words) for words in self._words]
+        feelings += [-1] * len(self._flagged)
         if -1 in feelings:  # good news does not cancel a trouble
             feelings = [min(feeling, 0) for feeling in feelings]
         return round(mean(feelings or [0]), 2)
 
     def _news(self) -> list[str]:
-        told = (sentence for words in self._words() for sentence in listening.news(*words))
+        told = (sentence for words in self._words for sentence in listening.news(*words))
         return list(dict.fromkeys(told))[:_MOST_QUOTES]
 
     def _summarise(self) -> Iterator[str]:
@@ -98,12 +98,12 @@ class Reflection:
             grave = turn.level == "emergency"
             phrase: Phrase = "summary_crisis" if grave else "summary_concern"
             yield pack.say(phrase, crisis=crisis, words=_quote(turn.text))
-        asked = {text: facts.label_asked(text, self._person, its) for text, its in self._words()}
+        asked = {text: facts.label_asked(text, self._person, its) for text, its in self._words}
         if labels := dict.fromkeys(filter(None, asked.values())):
             names = (pack.phrases.fact_names.get(label, label) for label in labels)
             yield pack.say("summary_facts", name=name, labels=listed(names))
         remarks = sorted((text for text in asked if not asked[text]), key=count_words, reverse=True)
-        troubles = [each for words in self._words() for each in listening.for_staff(*words)]
+        troubles = [each for words in self._words for each in listening.for_staff(*words)]
         if (
             quotes := list(dict.fromkeys(troubles[:_MOST_TROUBLES] + self.notes.news))
             or remarks[:1]
@@ -119,14 +119,14 @@ class Reflection:
         spoken = [turn.text for turn in self._turns if turn.role == "caller"]
         talkative = mean(map(count_words, spoken)) >= _TALKATIVE_WORDS
         soul = {"style": "talkative" if talkative else "to the point"}
-        if any(pack.understanding.polite.search(fold(text)) for text, pack in self._words()):
+        if any(pack.understanding.polite.search(fold(text)) for text, pack in self._words):
             soul["manner"] = "courteous"
         return soul
 
     def _identity(self, person: Person) -> Content:
         family: dict[str, list[str]] = {}
         likes, topics = [], []
-        for words in self._words():
+        for words in self._words:
             for relation, name in listening.relatives(*words):
                 family.setdefault(relation, []).append(name)
             likes += listening.likes(*words)

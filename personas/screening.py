@@ -65,7 +65,8 @@ def screen_after(previous: str, text: str) -> Screening:
     """What shows only when text is joined to the words before it, as in "I can't ... breathe"."""
     # Recognisers end each fragment with a full stop, finished or not.
     start = re.sub(r"\W+$", "", previous[-4 * _REACH :])
-    return screen(f"{start} {text[: 4 * _REACH]}") - screen(start) if start else Screening()
+    joined = screen(f"{start} {text[: 4 * _REACH]}") if start else Screening()
+    return joined - screen(start) if joined else joined
 
 
 def _apply(rules: Crisis, text: str) -> Screening:
