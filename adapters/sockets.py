@@ -1,6 +1,11 @@
-"""Reading a WebSocket to its very end."""
+"""Reading a WebSocket to its very end, and closing it."""
 
-from aiohttp import WSMsgType, web
+import asyncio
+from contextlib import suppress
+
+from aiohttp import WSCloseCode, WSMsgType, web
+
+REFUSED = 4401  # the close code for a missing or bad token
 
 
 async def next_payload(socket: web.WebSocketResponse) -> str | bytes | None:
@@ -11,3 +16,11 @@ async def next_payload(socket: web.WebSocketResponse) -> str | bytes | None:
         except ConnectionError:
             continue  # answering a ping on a dead connection; last words may be queued behind it
         return message.data if message.type in (WSMsgType.TEXT, WSMsgType.BINARY) else None
+
+
+async def close_within(
+    seconds: float, socket: web.WebSocketResponse, code: int = WSCloseCode.OK, reason: str = ""
+) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await socket.close(code=code, message=reason.encode())

@@ -20,6 +20,10 @@ class Server:
     model: str | None
     api_key: str | None = field(repr=False)
 
+    @property
+    def name(self) -> str:
+        return f"server ({self.model or 'its default model'})"
+
     @asynccontextmanager
     async def post(self, route: str, **body: Any) -> AsyncIterator[aiohttp.ClientResponse]:
         headers = {"Authorization": f"Bearer {self.api_key}"} if self.api_key else {}
@@ -37,7 +41,7 @@ class Server:
 class RemoteRecogniser:
     def __init__(self, server: Server) -> None:
         self._server = server
-        self.name = f"server ({server.model or 'its default model'})"
+        self.name = server.name
 
     async def recognise(self, clip: bytes, language: str, *, sure: bool) -> str:
         form = aiohttp.FormData({"response_format": "json"})
@@ -58,7 +62,7 @@ class RemoteRecogniser:
 class RemoteVoice:
     def __init__(self, server: Server, voices: Mapping[str, str]) -> None:
         self._server, self._voices = server, voices
-        self.name = f"server ({server.model or 'its default model'})"
+        self.name = server.name
 
     def speaks(self, language: str) -> bool:
         return True

@@ -36,7 +36,7 @@ class AlertDesk:
             theirs = self.unresolved_about(report.about)
             alert_id = theirs.id if theirs else new_id("alert")
             await self._journal.write(alert_id, AlertReported(report=report))
-            self._show(with_report(self.known(alert_id), alert_id, report))
+            self._show_report(alert_id, report)
             return alert_id
 
     async def acknowledge(self, alert_id: str, by: str) -> Alert:
@@ -58,12 +58,12 @@ class AlertDesk:
         with suppress(StoreDown):
             async with within(_REFRESH_SECONDS):
                 await self.refresh()
-        return sorted(self._unresolved.values(), key=lambda alert: alert.urgency)
+        return self._gravest_first()
 
     @contextmanager
     def watch(self, screen: Screen) -> Iterator[None]:
         """Call `screen` with each unresolved alert, and then with every change."""
-        for alert in sorted(self._unresolved.values(), key=lambda alert: alert.urgency):
+        for alert in self._gravest_first():
             screen(alert)
         self._screens.add(screen)
         try:
@@ -75,7 +75,7 @@ class AlertDesk:
         """At start-up, show the alerts that never reached the store."""
         await self.unresolved()
         for alert_id, report in await self._journal.spooled_reports():
-            self._show(with_report(self.known(alert_id), alert_id, report))
+            self._show_report(alert_id, report)
 
     async def refresh(self) -> None:
         ids = await self._book.unresolved_ids() | self._unresolved.keys()
@@ -93,6 +93,12 @@ class AlertDesk:
             self._show(Alert.model_validate_json(message))
 
         await self._store.listen(CHANNEL, receive)
+
+    def _gravest_first(self) -> list[Alert]:
+        return sorted(self._unresolved.values(), key=lambda alert: alert.urgency)
+
+    def _show_report(self, alert_id: str, report: Report) -> None:
+        self._show(with_report(self.known(alert_id), alert_id, report))
 
     def _show(self, alert: Alert) -> Alert:
         known = self.known(alert.id)

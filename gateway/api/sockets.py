@@ -3,13 +3,12 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import Any, Literal, TypeVar
 
 from aiohttp import WSCloseCode, web
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from adapters.sockets import next_payload
+from adapters.sockets import REFUSED, close_within, next_payload
 from gateway.api.requests import bad_input
 from memory.errors import BadInput, KinlineError, Refused
 
@@ -19,7 +18,6 @@ Holder = TypeVar("Holder")
 SOCKETS = web.AppKey("sockets", set["JsonSocket"])
 
 LARGEST_FRAME = 2**20
-_REFUSED = 4401
 _HELLO_SECONDS = 10
 _SEND_SECONDS = 10
 _HEARTBEAT_SECONDS = 30
@@ -40,7 +38,7 @@ class JsonSocket:
             async with asyncio.timeout(_HELLO_SECONDS):
                 holder = check(_Hello.model_validate(await self._receive()).token)
         except (TimeoutError, EOFError, ValidationError, BadInput, Refused):
-            await self.close(_REFUSED, "The first frame must be a hello with a valid token.")
+            await self.close(REFUSED, "The first frame must be a hello with a valid token.")
             return None
         await self.send("ready")
         return holder
@@ -75,9 +73,7 @@ class JsonSocket:
         await self.send("error", error=str(error), code=error.code, **fields)
 
     async def close(self, code: int = WSCloseCode.OK, reason: str = "") -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_SEND_SECONDS):
-                await self._socket.close(code=code, message=reason.encode())
+        await close_within(_SEND_SECONDS, self._socket, code, reason)
 
     def cut_off(self) -> None:
         if transport := self._request.transport:

@@ -9,7 +9,7 @@ from websockets import ConnectionClosed
 
 from gateway.carriers import without_carriers
 from gateway.cli.client import Client
-from gateway.cli.terminal import show, show_labelled, typed_lines
+from gateway.cli.terminal import show, show_reply, typed_lines
 from gateway.keys import admin_key
 from gateway.server import local_url, serving
 from gateway.settings import Settings
@@ -23,11 +23,11 @@ async def chat(settings: Settings, who: dict[str, str]) -> None:
 async def converse(client: Client, who: dict[str, str]) -> None:
     async with client.chat(**who) as socket:
         try:
-            _show_reply(await socket.reply())
+            _reply_and_prompt(await socket.reply())
             async for line in typed_lines():
                 if line == "quit":
                     break
-                _show_reply(await socket.ask(line))
+                _reply_and_prompt(await socket.ask(line))
             await socket.send("end")
             await socket.connection.wait_closed()  # it closes once the chat has been stored
         except ConnectionClosed:
@@ -36,8 +36,8 @@ async def converse(client: Client, who: dict[str, str]) -> None:
             show()  # the cursor may be on a prompt
 
 
-def _show_reply(reply: str) -> None:
-    show_labelled("Kinline", reply, "bold cyan")
+def _reply_and_prompt(reply: str) -> None:
+    show_reply(reply)
     if sys.stdin.isatty():
         show(f"{'you':>10}  ", "bold", end="")
 

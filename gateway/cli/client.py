@@ -13,6 +13,7 @@ import aiohttp
 from websockets import ConnectionClosed
 from websockets.asyncio.client import ClientConnection, connect
 
+from adapters.sockets import REFUSED
 from memory.errors import KinlineError, Refused
 
 _ANSWER_SECONDS = 30
@@ -82,7 +83,7 @@ class Client:
             try:
                 await socket.next("ready")
             except ConnectionClosed as closed:
-                if closed.rcvd and closed.rcvd.code == 4401:
+                if closed.rcvd and closed.rcvd.code == REFUSED:
                     raise Refused("The gateway refused the key. Check KINLINE_API_KEY.") from None
                 raise
             yield socket

@@ -9,7 +9,7 @@ from adapters.speech.engines import Voice
 from adapters.telephony.twilio.simulated_call import SimulatedCall
 from adapters.telephony.twilio.simulator import SimulatedTwilio
 from gateway.cli.client import Client
-from gateway.cli.terminal import show_labelled
+from gateway.cli.terminal import show_labelled, show_reply
 from personas.text import fold
 
 Say = Callable[[str], Awaitable[None]]  # returns once the answer has been heard
@@ -31,9 +31,9 @@ class ByText:
 
             async def say(line: str) -> None:
                 show_labelled(name, line)
-                _show_reply(await socket.ask(line))
+                show_reply(await socket.ask(line))
 
-            _show_reply(await socket.reply())
+            show_reply(await socket.reply())
             yield say
             await socket.send("end")
 
@@ -67,7 +67,7 @@ class ByPhone:
                     for turn in (await self._client.request("GET", path))["transcript"][shown:]:
                         shown += 1
                         if turn["role"] == "assistant":
-                            _show_reply(turn["text"])
+                            show_reply(turn["text"])
                             await asyncio.sleep(0.5)
                             return " ".join(heard)
                         heard.append(turn["text"])
@@ -87,10 +87,6 @@ class ByPhone:
         yield say
         await call.hang_up()
         show_labelled("hung up", f"by {'Kinline' if call.ended_by_gateway else name}", "dim")
-
-
-def _show_reply(text: str) -> None:
-    show_labelled("Kinline", text, "bold cyan")
 
 
 def _letters(text: str) -> str:

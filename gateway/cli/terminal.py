@@ -25,6 +25,10 @@ def show_labelled(label: str, text: str, style: str = "bold") -> None:
     show(text.replace("\n", "\n" + " " * 12))
 
 
+def show_reply(text: str) -> None:
+    show_labelled("Kinline", text, "bold cyan")
+
+
 def show_alert(alert: dict[str, Any]) -> None:
     caller, state = alert["caller"], alert["state"]
     who = " ".join(filter(None, [caller["display_name"], caller["phone"]])) or "an unknown caller"

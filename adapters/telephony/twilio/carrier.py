@@ -12,6 +12,7 @@ import aiohttp
 from aiohttp import web
 from pydantic import BaseModel, SecretStr
 
+from adapters.sockets import REFUSED
 from adapters.telephony.carrier import Declined, Ring, Switchboard
 from adapters.telephony.twilio import signature
 from adapters.telephony.twilio.stream import MediaStream
@@ -114,7 +115,7 @@ class Twilio:
             await switchboard.connect(*await line.start(), line)
         except Refused as error:
             log.warning("Refused a media stream: %s", error)
-            await socket.close(code=4401)
+            await socket.close(code=REFUSED)
         return socket
 
     def _ring(self, request: web.Request, form: dict[str, str]) -> Ring:

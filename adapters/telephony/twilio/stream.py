@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 from aiohttp import WSMsgType, web
 
-from adapters.sockets import next_payload
+from adapters.sockets import close_within, next_payload
 from adapters.telephony.line import Audio, Clear, Key, Mark
 from memory.errors import Refused
 
@@ -66,9 +66,7 @@ class MediaStream:
                 await self._socket.send_frame(orjson.dumps(frame), WSMsgType.TEXT)
 
     async def close(self) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_SEND_SECONDS):
-                await self._socket.close()
+        await close_within(_SEND_SECONDS, self._socket)
 
     async def _frames(self) -> AsyncIterator[dict[str, Any]]:
         while (payload := await next_payload(self._socket)) is not None:
