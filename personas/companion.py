@@ -6,10 +6,10 @@ talked over is asked again.
 
 from collections.abc import AsyncIterator, Iterator
 
+from memory.text import fold, join, most_of
 from personas import listening
 from personas.bot import HangUp, Scene
 from personas.languages import Kind, Phrase, pack_of
-from personas.text import fold, join, most_of
 
 
 class Companion:

@@ -11,13 +11,13 @@ to say. It changes nothing, so a decision can be made early and thrown away.
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from memory.text import fold, join, most_of, sentences
 from personas import facts
 from personas.bot import Scene
 from personas.countries import services
 from personas.languages import Kind, Pack, pack_of
 from personas.listening import feeling, yes_or_no
 from personas.screening import Screening
-from personas.text import fold, join, most_of, sentences
 
 HELP_KEY = "9"
 _ANSWER_KEYS = {"1": True, "2": False}

@@ -3,10 +3,10 @@
 import re
 
 from memory.person import Person
+from memory.text import fold, join, sentences
 from personas.bot import Scene
 from personas.languages import Pack, pack_of, packs
 from personas.listening import is_question
-from personas.text import fold, join, sentences
 
 
 def label_asked(text: str, person: Person | None, pack: Pack) -> str | None:

@@ -2,8 +2,8 @@
 
 import re
 
+from memory.text import count_words, fold, sentences
 from personas.languages import Pack, packs
-from personas.text import count_words, fold, sentences
 
 
 def is_question(text: str, pack: Pack) -> bool:

@@ -9,9 +9,9 @@ from memory.basics import one_line, shorten
 from memory.call_log import Notes, Turn
 from memory.documents import Content, DocType
 from memory.person import Person
+from memory.text import count_words, fold, join
 from personas import facts, listening
 from personas.languages import Kind, Pack, Phrase, pack_of, packs
-from personas.text import count_words, fold, join
 
 _MOST_QUOTES, _MOST_TROUBLES = 3, 6
 _CLEARLY_PLEASED = 0.6

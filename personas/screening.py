@@ -9,8 +9,8 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
+from memory.text import fold
 from personas.languages import Crisis, Kind, packs
-from personas.text import fold
 
 _REACH = 60  # characters
 

@@ -10,7 +10,7 @@ from adapters.telephony.twilio.simulated_call import SimulatedCall
 from adapters.telephony.twilio.simulator import SimulatedTwilio
 from gateway.cli.client import Client
 from gateway.cli.terminal import show_labelled, show_reply
-from personas.text import fold
+from memory.text import fold
 
 Say = Callable[[str], Awaitable[None]]  # returns once the answer has been heard
 

@@ -19,12 +19,12 @@ from gateway.journal import CallSaved, Journal, TurnAdded
 from memory.basics import now, shorten
 from memory.call_log import Turn
 from memory.calls import Call
+from memory.text import join
 from personas.bot import Bot, HangUp, Scene
 from personas.companion import Companion
 from personas.dialogue import HELP_KEY, AlertState, Decision, Heard, Watch, decide, decide_wordless
 from personas.languages import Kind, language_to_answer
 from personas.screening import Screening, screen, screen_after
-from personas.text import join
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from adapters.speech.audio import RATE
 from adapters.telephony.line import Audio, Clear, Mark
-from personas.text import join
+from memory.text import join
 
 _MOST_IN_A_MESSAGE = RATE  # one second
 _MARK_OVERDUE_SECONDS = 3

@@ -13,8 +13,8 @@ from adapters.telephony.line import Line
 from gateway.conversation.conversation import Draft
 from gateway.conversation.playback import Playback
 from memory.errors import SpeechFailed
+from memory.text import sentences, take_sentences
 from personas.bot import HangUp
-from personas.text import sentences, take_sentences
 
 log = logging.getLogger(__name__)
 

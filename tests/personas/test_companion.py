@@ -5,12 +5,12 @@ import pytest
 from memory.basics import now
 from memory.call_log import LoggedCall, Notes, Turn
 from memory.documents import merge, revise
+from memory.text import sentences
 from personas.bot import HangUp
 from personas.companion import Companion
 from personas.languages import Kind, Phrase, packs
 from personas.reflection import Reflection
 from personas.screening import screen
-from personas.text import sentences
 from tests.personas.scenes import person, scene
 
 

@@ -1,0 +1,1 @@
+"""Finding what is relevant among everything that is held on one caller."""
