@@ -7,17 +7,19 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from adapters.models.encoder import Encoder
 from memory.errors import SetupNeeded
 
 # The makers' package needs PyTorch, so only the model is taken from their wheel.
 _SILERO_VERSION = "6.3"
 _SILERO_SHA256 = "4ac390372ab796e13051684f3f61bb87e2ee49ed947626285f4d55a19e6a3b90"
 _WHISPER_FILES = ("config.json", "generation_config.json", "tokenizer.json", "model.safetensors")
+_ENCODER_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 
 
 def voice_extra_installed() -> bool:
@@ -87,6 +89,19 @@ class Models:
 
         return self._once(f"piper-{voice}", fetch) / f"{voice}.onnx"
 
+    def encoder(self) -> Path:
+        def fetch(work: Path, made: Path) -> None:
+            from adapters.models.encoder_conversion import convert
+
+            for name in _ENCODER_FILES:
+                _download(f"sentence-transformers/{Encoder.name}", name, work)
+            convert(work, made)
+
+        return self._once(Encoder.name, fetch)
+
+    def has_encoder(self) -> bool:
+        return (self._folder / Encoder.name).exists()
+
     def _once(self, name: str, fetch: Callable[[Path, Path], None]) -> Path:
         """A model appears whole or not at all, even if two commands want it at once."""
         target = self._folder / name
@@ -94,19 +109,29 @@ class Models:
             return target
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
-            with (self._folder / ".lock").open("w") as lock:
+            with (self._folder / f".{name}.lock").open("w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 if not target.exists():
                     self._report(f"Downloading {name} into {self._folder} (once)")
-                    with TemporaryDirectory(dir=self._folder, prefix=".partial-") as work:
-                        fetch(Path(work), Path(work) / name)
-                        (Path(work) / name).rename(target)
+                    with _scratch(self._folder / f".partial-{name}") as work:
+                        fetch(work, work / name)
+                        (work / name).rename(target)
         except Exception as error:  # the hub's client raises its HTTP library's errors too
             raise SetupNeeded(
                 f"Could not download {name}: {error}\nTry again, or run `kinline setup` on a "
                 f"machine that is online and copy its models folder to {self._folder}."
             ) from error
         return target
+
+
+@contextmanager
+def _scratch(folder: Path) -> Iterator[Path]:
+    shutil.rmtree(folder, ignore_errors=True)  # left by a download that was killed
+    folder.mkdir()
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _download(repository: str, name: str, folder: Path) -> str:

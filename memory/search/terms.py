@@ -1,0 +1,40 @@
+"""Cuts folded text into the terms by which it is matched."""
+
+import re
+from functools import lru_cache
+from itertools import pairwise
+
+import Stemmer
+
+from memory.search.languages import LANGUAGES
+from memory.text import HAN
+
+_RUN = re.compile(rf"{HAN.pattern}+|(?:(?!{HAN.pattern})\S)+")
+_STOP_WORDS = {word for language in LANGUAGES for word in language.stop_words.split()}
+_PLAIN_FORMS = {
+    form: forms.split()[0]
+    for language in LANGUAGES
+    for forms in language.irregular.split(",")
+    for form in forms.split()
+}
+
+
+def terms(folded: str) -> list[str]:
+    """Stems of words. Chinese marks no words, so it gives its characters and their pairs."""
+    found = []
+    for run in _RUN.findall(folded):
+        if HAN.match(run):
+            found += [each for each in run if each not in _STOP_WORDS]
+            found += ["".join(pair) for pair in pairwise(run) if not _STOP_WORDS.issuperset(pair)]
+        elif run not in _STOP_WORDS:
+            found.append(_stem(run))
+    return found
+
+
+@lru_cache(maxsize=20_000)
+def _stem(word: str) -> str:
+    word = _PLAIN_FORMS.get(word, word)
+    for language in LANGUAGES:
+        if language.stemmer:  # a new one each time, as threads cannot share one
+            word = Stemmer.Stemmer(language.stemmer, 0).stemWord(word)
+    return word
