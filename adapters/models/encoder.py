@@ -29,8 +29,10 @@ class Encoder:
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """A row of length one for each text. Blocks, but lets other threads run."""
         vectors = np.empty((len(texts), _WIDTH), np.float32)
+        # On a CPU, batches save nothing, and padding them costs memory.
         for row, text in enumerate(texts):
-            tokens = self._tokenizer.encode(text[:_MOST_CHARACTERS]).ids
+            whole = text[:_MOST_CHARACTERS].encode(errors="ignore").decode()  # no lone surrogates
+            tokens = self._tokenizer.encode(whole).ids
             states = self._model.forward_batch([tokens]).last_hidden_state
             vectors[row] = np.asarray(states)[0].mean(axis=0)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)

@@ -1,4 +1,4 @@
-"""Cuts folded text into the terms by which it is matched."""
+"""Cuts text into the terms by which it is matched."""
 
 import re
 from functools import lru_cache
@@ -7,10 +7,13 @@ from itertools import pairwise
 import Stemmer
 
 from memory.search.languages import LANGUAGES
-from memory.text import HAN
+from memory.text import HAN, fold
 
 _RUN = re.compile(rf"{HAN.pattern}+|(?:(?!{HAN.pattern})\S)+")
 _STOP_WORDS = {word for language in LANGUAGES for word in language.stop_words.split()}
+_HAN_STOP_WORD = re.compile("|".join(sorted(filter(HAN.match, _STOP_WORDS), key=len, reverse=True)))
+_BOUND = {character for language in LANGUAGES for character in language.bound.split()}
+_CLITIC = re.compile("|".join(each.clitics for each in LANGUAGES if each.clitics), re.IGNORECASE)
 _PLAIN_FORMS = {
     form: forms.split()[0]
     for language in LANGUAGES
@@ -19,13 +22,18 @@ _PLAIN_FORMS = {
 }
 
 
+def plain(text: str) -> str:
+    """Folded, and without endings such as the possessive."""
+    return fold(_CLITIC.sub("", text))
+
+
 def terms(folded: str) -> list[str]:
     """Stems of words. Chinese marks no words, so it gives its characters and their pairs."""
     found = []
-    for run in _RUN.findall(folded):
+    for run in _RUN.findall(_HAN_STOP_WORD.sub(" ", folded)):
         if HAN.match(run):
-            found += [each for each in run if each not in _STOP_WORDS]
-            found += ["".join(pair) for pair in pairwise(run) if not _STOP_WORDS.issuperset(pair)]
+            found += [each for each in run if each not in _BOUND]
+            found += ["".join(pair) for pair in pairwise(run)]
         elif run not in _STOP_WORDS:
             found.append(_stem(run))
     return found
