@@ -2,10 +2,12 @@
 
 A write that timed out may have been made all the same, so every entry is safe to apply twice.
 Entries about one call or alert keep their order: once one is spooled, the rest queue behind it.
+An entry about somebody who has since been erased is dropped.
 """
 
 import asyncio
 import logging
+from collections.abc import AsyncIterator, Collection
 from contextlib import suppress
 from typing import Annotated, Literal
 
@@ -15,11 +17,16 @@ from gateway.alerts.alert import Report
 from gateway.alerts.book import AlertBook
 from gateway.conversation.wrap_up import WRAP_UP
 from gateway.jobs import Jobs
+from gateway.records.forgetter import Forgetter
 from gateway.spool import Spool
+from memory.basics import Timestamp, is_id
 from memory.call_log import Turn
+from memory.callers import Handle
 from memory.calls import Call, Calls, Status
 from memory.errors import NotFound, StoreDown
+from memory.redaction import Redaction
 from memory.store import within
+from memory.tombstones import Tombstones
 
 log = logging.getLogger(__name__)
 
@@ -55,23 +62,48 @@ class AlertReported(BaseModel):
     report: Report
 
 
-Change = CallPlaced | CallSaved | TurnAdded | StatusReported | AlertReported
+class Forgotten(BaseModel):
+    type: Literal["forgotten"] = "forgotten"
+    redaction: Redaction
+
+
+Change = CallPlaced | CallSaved | TurnAdded | StatusReported | AlertReported | Forgotten
 
 
 class Entry(BaseModel):
     subject: str  # the id of the call or alert
     change: Annotated[Change, Field(discriminator="type")]
+    who: Handle = Handle()
+    began: Timestamp | None = None  # the call
 
 
 class Journal:
-    def __init__(self, spool: Spool, calls: Calls, alerts: AlertBook, jobs: Jobs) -> None:
+    def __init__(
+        self,
+        spool: Spool,
+        tombstones: Tombstones,
+        calls: Calls,
+        alerts: AlertBook,
+        jobs: Jobs,
+        forgetter: Forgetter,
+    ) -> None:
+        self._tombstones, self._forgetter = tombstones, forgetter
         self._spool, self._calls, self._alerts, self._jobs = spool, calls, alerts, jobs
         self._newest_spooled: dict[str, str] = {}  # by subject
         self._spooling = asyncio.Lock()
 
     async def write(self, subject: str, change: Change) -> None:
         """Never raises: a conversation goes on, and an alert is shown, whatever has failed."""
-        entry = Entry(subject=subject, change=change)
+        await self._write(Entry(subject=subject, change=change))
+
+    async def write_about(self, call: Call, change: Change) -> None:
+        """For a change that holds the caller's words or details."""
+        await self._write(
+            Entry(subject=call.id, change=change, who=call.who, began=call.created_at)
+        )
+
+    async def _write(self, entry: Entry) -> None:
+        subject = entry.subject
         if subject not in self._newest_spooled:
             try:
                 async with within(WRITE_SECONDS):
@@ -91,13 +123,19 @@ class Journal:
         return len(await self._spool.names())
 
     async def spooled_reports(self) -> list[tuple[str, Report]]:
-        reports = []
-        for name in await self._spool.names():
-            with suppress(ValidationError):
-                entry = Entry.model_validate_json(await self._spool.read(name) or b"")
-                if isinstance(entry.change, AlertReported):
-                    reports.append((entry.subject, entry.change.report))
-        return reports
+        return [
+            (entry.subject, entry.change.report)
+            async for _, entry in self._spooled()
+            if isinstance(entry.change, AlertReported)
+        ]
+
+    async def purge(self, subjects: Collection[str]) -> None:
+        """Clear this machine's spool of somebody who has just been erased."""
+        async for name, entry in self._spooled():
+            if await self._is_erased(entry):
+                await self._spool.remove(name)
+        ids = [each for each in subjects if is_id("person", each)]
+        await self._spool.remove_set_aside([*ids, *(f'"phone":"{each}"' for each in subjects)])
 
     async def replay(self) -> None:
         """Move the spool into the store. Raises StoreDown, to be tried again."""
@@ -110,6 +148,17 @@ class Journal:
                 del self._newest_spooled[subject]
         if names:
             log.info("Stored %d spooled writes", len(names))
+
+    async def _spooled(self) -> AsyncIterator[tuple[str, Entry]]:
+        for name in await self._spool.names():
+            with suppress(ValidationError):
+                yield name, Entry.model_validate_json(await self._spool.read(name) or b"")
+
+    async def _is_erased(self, entry: Entry) -> bool:
+        if isinstance(entry.change, AlertReported):
+            report = entry.change.report
+            return await self._tombstones.predates(Handle.at(report.about), report.created_at)
+        return entry.began is not None and await self._tombstones.cover(entry.who, entry.began)
 
     async def _replay(self, name: str) -> None:
         content = await self._spool.read(name)
@@ -126,6 +175,12 @@ class Journal:
         await self._spool.remove(name)
 
     async def _apply(self, entry: Entry) -> None:
+        if not await self._is_erased(entry):
+            await self._store(entry)
+        elif isinstance(entry.change, CallSaved):
+            await self._calls.erase(entry.change.call)  # a turn may have slipped in
+
+    async def _store(self, entry: Entry) -> None:
         match entry.change:
             case CallPlaced(call=call):
                 await self._calls.create(call)
@@ -135,14 +190,18 @@ class Journal:
                     await self._jobs.add(WRAP_UP, call.id)
             case TurnAdded(index=index, turn=turn):
                 await self._calls.add_turn(entry.subject, index, turn)
-            case StatusReported(status=status, carrier_call_id=carrier_call_id, error=error):
-                try:
-                    await self._calls.report(entry.subject, status, carrier_call_id, error)
-                except NotFound:
-                    log.info(
-                        "The carrier reports %s for call %r, which has not connected",
-                        status,
-                        entry.subject,
-                    )
+            case StatusReported() as reported:
+                await self._report_status(entry.subject, reported)
             case AlertReported(report=report):
+                if await self._tombstones.erased_at(Handle(id=report.caller.id)):
+                    report = report.without_person()
                 await self._alerts.report(entry.subject, report)
+            case Forgotten(redaction=redaction):
+                await self._forgetter.forget(entry.who, redaction, entry.subject)
+
+    async def _report_status(self, call_id: str, reported: StatusReported) -> None:
+        status = reported.status
+        try:
+            await self._calls.report(call_id, status, reported.carrier_call_id, reported.error)
+        except NotFound:
+            log.info("The carrier reports %s for call %r, which has not connected", status, call_id)

@@ -10,26 +10,17 @@ from functools import partial
 import aiohttp
 
 from adapters.telephony.carrier import Carrier
-from gateway.alerts.book import AlertBook
-from gateway.alerts.desk import AlertDesk
 from gateway.background import Background
 from gateway.carriers import open_carriers
 from gateway.conversation.conversations import Conversations
 from gateway.conversation.switchboard import Switchboard
-from gateway.conversation.wrap_up import WrapUp
-from gateway.jobs import Jobs
-from gateway.journal import Journal
+from gateway.encoding import equip
 from gateway.keys import Keys
 from gateway.outreach.dialler import Dialler
+from gateway.records.records import Records, open_records
 from gateway.settings import Settings
 from gateway.speech import Speech, open_speech
-from gateway.spool import Spool
-from gateway.store_program import store_program
-from gateway.store_server import StoreServer
-from memory.calls import Calls
 from memory.errors import StoreDown
-from memory.people import People
-from memory.store import Store
 from personas.bot import Bot
 from personas.screening import screen
 
@@ -42,14 +33,8 @@ class Gateway:
     public_url: str
     keys: Keys
     bot: Bot
-    store: Store
-    people: People
-    calls: Calls
-    alerts: AlertBook
-    journal: Journal
-    desk: AlertDesk
+    records: Records
     conversations: Conversations
-    wrap_up: WrapUp
     speech: Speech | None
     carriers: dict[str, Carrier]
     switchboard: Switchboard
@@ -66,47 +51,30 @@ async def open_gateway(settings: Settings, public_url: str, bot: Bot) -> AsyncIt
         carriers = open_carriers(settings, public_url, http)
         speech = await stack.enter_async_context(open_speech(settings, http)) if carriers else None
 
-        store = Store(
-            settings.redis_url or await stack.enter_async_context(_private_store(settings))
-        )
-        stack.push_async_callback(store.close)
-        people, calls, alerts, jobs = People(store), Calls(store), AlertBook(store), Jobs(store.url)
-        journal = Journal(Spool(settings.data_dir / "spool"), calls, alerts, jobs)
-        desk = AlertDesk(store, alerts, journal)
-        conversations = Conversations(settings, bot, people, calls, journal, desk)
-        wrap_up = WrapUp(people, calls, jobs, settings.language)
+        records = await stack.enter_async_context(open_records(settings))
+        await equip(records.finder, settings, download=True)
+        people, calls, journal = records.people, records.calls, records.journal
+        conversations = Conversations(settings, bot, records)
         switchboard = Switchboard(settings, keys, carriers, speech, conversations, calls, journal)
         dialler = Dialler(
             settings, carriers, people, calls, journal, conversations, can_speak=speech is not None
         )
 
         try:
-            await store.run("PING")
+            await records.store.run("PING")
         except StoreDown as error:
             log.warning("Starting without the store: calls will be answered and spooled. %s", error)
-        await desk.recover()
-        duties = Background()
-        stack.push_async_callback(duties.stop)
-        duties.repeat(jobs.work, 1)
-        duties.repeat(journal.replay, 0.5)
-        duties.repeat(desk.listen, 0.5)
-        duties.repeat(desk.refresh, 5)
-        duties.repeat(partial(_sweep, conversations, journal, wrap_up), 5)
-        stack.push_async_callback(jobs.finish, 3)
+        stack.push_async_callback(conversations.close)
+        stack.push_async_callback(_start_duties(records, conversations).stop)
+        stack.push_async_callback(records.jobs.finish, 3)
         stack.push_async_callback(dialler.close)
         yield Gateway(
             settings,
             public_url,
             keys,
             bot,
-            store,
-            people,
-            calls,
-            alerts,
-            journal,
-            desk,
+            records,
             conversations,
-            wrap_up,
             speech,
             carriers,
             switchboard,
@@ -114,20 +82,23 @@ async def open_gateway(settings: Settings, public_url: str, bot: Bot) -> AsyncIt
         )
 
 
-async def _sweep(conversations: Conversations, journal: Journal, wrap_up: WrapUp) -> None:
+def _start_duties(records: Records, conversations: Conversations) -> Background:
+    duties = Background()
+    duties.repeat(records.jobs.work, 1)
+    duties.repeat(records.journal.replay, 0.5)
+    duties.repeat(records.desk.listen, 0.5)
+    duties.repeat(partial(records.forgetter.listen, conversations.take_notice), 0.5)
+    duties.repeat(records.desk.refresh, 5)
+    duties.repeat(partial(_sweep, records, conversations), 5)
+    duties.repeat(records.compaction.run_if_due, 60)
+    duties.repeat(partial(records.custody.expire, records.settings.transcript_days), 3600)
+    return duties
+
+
+async def _sweep(records: Records, conversations: Conversations) -> None:
     await conversations.renew_leases()  # first, or after an outage our own calls would look dead
-    if not await journal.backlog():  # or a call could be wrapped up without its spooled turns
-        await wrap_up.sweep()
-
-
-@asynccontextmanager
-async def _private_store(settings: Settings) -> AsyncIterator[str]:
-    server = StoreServer(settings.data_dir, await asyncio.to_thread(store_program, log.info))
-    watch = Background()
-    try:
-        await asyncio.to_thread(server.join)
-        watch.repeat(partial(asyncio.to_thread, server.revive), 1)
-        yield server.url
-    finally:
-        await watch.stop()
-        await asyncio.to_thread(server.leave)
+    if (
+        not await records.journal.backlog()
+    ):  # or a call could be wrapped up without its spooled turns
+        await records.wrap_up.sweep()
+    await records.alerts.sweep()

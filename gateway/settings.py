@@ -105,6 +105,8 @@ class Settings(BaseModel):
     pause_ms: int | None = Field(default=None, ge=100, le=10_000)
     silence_seconds: float = Field(default=10, gt=0, le=600)
     chat_idle_seconds: float = Field(default=300, gt=0, le=86_400)
+    transcript_days: int | None = Field(default=None, ge=1, le=36_500)
+    encoder: bool = True
     twilio: TwilioSettings = TwilioSettings()
     stt: EngineSettings = EngineSettings()
     tts: VoiceSettings = VoiceSettings()
@@ -135,13 +137,17 @@ class _Environment(Settings, BaseSettings):
         return sources["env_settings"], sources["init_settings"]  # the file's values come second
 
 
-def load_settings(file: Path = Path("kinline.toml")) -> Settings:
+def load_settings(file: Path = Path("kinline.toml"), /, **chosen: Any) -> Settings:
+    """What is chosen in code wins over the environment, and that over the file."""
+    if unknown := sorted(chosen.keys() - Settings.model_fields.keys()):
+        raise SetupNeeded(f"There is no setting {unknown[0]}.")
     written = dict(_flatten(_read(file)))
     exported = [name.removeprefix(PREFIX).lower() for name in os.environ if name.startswith(PREFIX)]
     for name in [*written, *exported]:
         _warn_if_unknown(name)
     try:
-        return _Environment(**_nest({k: v for k, v in written.items() if _is_known(k)}))
+        loaded = _Environment(**_nest({k: v for k, v in written.items() if _is_known(k)}))
+        return Settings(**dict(loaded) | chosen) if chosen else loaded
     except ValidationError as error:
         raise SetupNeeded("\n".join(map(_describe, error.errors()))) from None
     except ValueError as error:

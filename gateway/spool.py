@@ -37,3 +37,13 @@ class Spool:
     async def set_aside(self, name: str) -> Path:
         file = self._folder / name
         return await asyncio.to_thread(file.rename, file.with_suffix(".unreadable"))
+
+    async def remove_set_aside(self, needles: list[str]) -> None:
+        """Those that cannot be read as entries, but hold any of these texts."""
+
+        def remove() -> None:
+            for file in self._folder.glob("*.unreadable"):
+                if any(needle.encode() in file.read_bytes() for needle in needles):
+                    file.unlink(missing_ok=True)
+
+        await asyncio.to_thread(remove)

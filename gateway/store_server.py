@@ -41,6 +41,7 @@ _OPTIONS = {
     "aof-use-rdb-preamble": "no",  # plain commands can be read by both Redis and Valkey
     "save": "",
     "maxmemory-policy": "noeviction",
+    "slowlog-max-len": "0",  # it would hold on to callers' words
     "loglevel": "warning",
 }
 

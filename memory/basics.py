@@ -4,9 +4,9 @@ import hashlib
 import re
 import secrets
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, StringConstraints
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
 
 
 def _in_utc(moment: datetime) -> datetime:
@@ -24,6 +24,27 @@ class Input(BaseModel):
     """Something a user wrote. A misspelt field is refused, since ignoring it would lose data."""
 
     model_config = ConfigDict(extra="forbid")
+
+
+class Record(BaseModel):
+    """Something kept in the fields of one hash. Only fields that change are written."""
+
+    stamp: str = Field(default="", exclude=True)  # differs after every write
+
+    def pack(self) -> dict[str, str]:
+        return {"json": self.model_dump_json()}
+
+    @classmethod
+    def unpack(cls, fields: dict[str, str]) -> Self | None:
+        if not fields:
+            return None
+        record = cls.model_validate_json(fields["json"])
+        record.stamp = fields["revision"]
+        return record
+
+
+def unset(value: object) -> bool:
+    return not value
 
 
 def now() -> datetime:

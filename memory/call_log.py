@@ -4,29 +4,25 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from memory.basics import Input, Name, Timestamp, now
+from memory.basics import Input, Name, Timestamp, now, unset
 
 Direction = Literal["inbound", "outbound"]
 Channel = Literal["voice", "chat"]
 
 
-def _unset(value: object) -> bool:
-    return not value
-
-
 class Said(Input):
     role: Literal["caller", "assistant"]
     text: str
-    speaker: Name | None = Field(default=None, exclude_if=_unset)
+    speaker: Name | None = Field(default=None, exclude_if=unset)
 
 
 class Turn(Said):
     """One side's words. An assistant's turn holds only what was played to the caller."""
 
-    at: Timestamp | None = Field(default=None, exclude_if=_unset)
-    interrupted: bool = Field(default=False, exclude_if=_unset)
-    level: str | None = Field(default=None, exclude_if=_unset)  # what screening made of it
-    kinds: tuple[str, ...] = Field(default=(), exclude_if=_unset)
+    at: Timestamp | None = Field(default=None, exclude_if=unset)
+    interrupted: bool = Field(default=False, exclude_if=unset)
+    level: str | None = Field(default=None, exclude_if=unset)  # what screening made of it
+    kinds: tuple[str, ...] = Field(default=(), exclude_if=unset)
 
 
 class Notes(BaseModel):
@@ -35,6 +31,7 @@ class Notes(BaseModel):
     channel: Channel | None = None
     context_missing: bool = False
     summary_given: bool = False  # by an API client, so that ours must not replace it
+    redacted: bool = False  # something was forgotten, and a repeated report must not bring it back
     language: str | None = None
     mood: float | None = None
     crises: list[str] = []
@@ -58,7 +55,7 @@ class LoggedCall(BaseModel):
     @property
     def silent(self) -> bool:
         """Whether the caller is known to have said nothing."""
-        if self.metadata.summary_given:
+        if self.metadata.summary_given or self.metadata.mood is not None:  # turns may have expired
             return False
         return not any(turn.role == "caller" for turn in self.transcript or [])
 
@@ -68,5 +65,12 @@ class LoggedCall(BaseModel):
         changes = {name: getattr(later, name) for name in given if getattr(later, name) is not None}
         if self.metadata.summary_given and not later.metadata.summary_given:
             del changes["summary"]
-        notes = self.metadata.model_copy(update=later.metadata.model_dump(exclude_defaults=True))
-        return self.model_copy(update=changes | {"metadata": notes})
+        noted = later.metadata.model_dump(exclude_defaults=True)
+        if self.metadata.redacted and later.transcript:
+            kept = self.transcript or []
+            changes |= {"summary": self.summary, "purpose": self.purpose}
+            changes["transcript"] = kept + later.transcript[len(kept) :]
+            noted.pop("news", None)
+        return self.model_copy(
+            update=changes | {"metadata": self.metadata.model_copy(update=noted)}
+        )

@@ -8,8 +8,9 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from memory.basics import Input, Name, Text, Timestamp, is_id, new_id, one_line
+from memory.basics import Input, Name, Text, Timestamp, is_id, new_id
 from memory.phones import read_phone
+from memory.text import wording
 
 _known_zones = cache(available_timezones)
 
@@ -40,9 +41,11 @@ class Handle(BaseModel, frozen=True):
 
     @classmethod
     def read(cls, typed: str, region: str) -> Self:
-        """From a caller's id, or any spelling of a number."""
+        """From a caller's id, any spelling of a number, or `user:` and a chat identity."""
         if is_id("person", typed):
             return cls(id=typed)
+        if user := re.fullmatch(r"user:\s*(\S.{0,199}?)\s*", typed):
+            return cls(user_id=user[1])
         phone = read_phone(typed, region)
         return cls(phone=phone.e164, extension=phone.extension)
 
@@ -53,9 +56,24 @@ class Handle(BaseModel, frozen=True):
             return f"{self.phone};ext={self.extension}" if self.extension else self.phone
         return f"user:{self.user_id}" if self.user_id else None
 
+    @classmethod
+    def at(cls, subject: str) -> Self:
+        """From an id or an address, as they are stored."""
+        if is_id("person", subject):
+            return cls(id=subject)
+        if subject.startswith("user:"):
+            return cls(user_id=subject.removeprefix("user:"))
+        phone, _, extension = subject.partition(";ext=")
+        return cls(phone=phone, extension=extension or None)
+
+    @property
+    def subject(self) -> str | None:
+        """What their calls and alerts are filed under."""
+        return self.id or self.address
+
     @property
     def anonymous(self) -> bool:
-        return not (self.id or self.address)
+        return self.subject is None
 
 
 class Contact(Input):
@@ -69,16 +87,19 @@ class Medication(Input):
     dose: Name | None = None
     times: list[TimeOfDay] = Field(default=[], max_length=48)
 
+    @property
+    def described(self) -> str:
+        times = f"at {', '.join(self.times)}" if self.times else None
+        return " ".join(filter(None, [self.name, self.dose, times]))
+
 
 class Fact(Input):
     label: Name
     content: Text
 
-    def repeats(self, other: "Fact") -> bool:
-        return all(
-            one_line(ours).casefold() == one_line(theirs).casefold()
-            for ours, theirs in ((self.label, other.label), (self.content, other.content))
-        )
+    @property
+    def wording(self) -> tuple[str, str]:
+        return wording(self.label), wording(self.content)
 
 
 class KeyFact(Fact):
@@ -98,6 +119,7 @@ class Details(Input):
     persona: Name | None = None
     emergency_contacts: list[Contact] = Field(default=[], max_length=50)
     medications: list[Medication] = Field(default=[], max_length=100)
+    do_not_mention: list[Name] = Field(default=[], max_length=100)
 
 
 class Enrolment(Details):
@@ -111,12 +133,32 @@ class Caller(Details):
     phone: str | None
     extension: str | None
     user_id: str | None
+    other_handles: list[str] = []  # further numbers and chat identities, as addresses
     created_at: Timestamp
     updated_at: Timestamp
 
     @property
     def handle(self) -> Handle:
         return Handle(id=self.id, phone=self.phone, extension=self.extension, user_id=self.user_id)
+
+    @property
+    def addresses(self) -> list[str]:
+        """Every number and chat identity, the main number first."""
+        main = [Handle(phone=self.phone, extension=self.extension), Handle(user_id=self.user_id)]
+        return [each.address for each in main if each.address] + self.other_handles
+
+    def set_addresses(self, addresses: list[str]) -> None:
+        handles = [Handle.at(address) for address in dict.fromkeys(addresses)]
+        number = next((each for each in handles if each.phone), Handle())
+        chat = next((each for each in handles if each.user_id), Handle())
+        self.phone, self.extension, self.user_id = number.phone, number.extension, chat.user_id
+        self.other_handles = [str(each.address) for each in handles if each not in (number, chat)]
+
+    def reached_at(self, used: Handle) -> Handle:
+        """Their handle, with the number in use if that is one of their others."""
+        if used.phone and used.address in self.other_handles:
+            return used.model_copy(update={"id": self.id})
+        return self.handle
 
     def local(self, moment: datetime) -> datetime:
         """That moment on the caller's clock, or on this machine's if their zone is not known."""

@@ -4,17 +4,19 @@
     kinline:call:{ID}:turns  its turns by index, until they move to the caller's log
     kinline:call:{ID}:stream set for a day once its media has connected
     kinline:open-calls       calls not yet wrapped up, by the time when that falls due
+    kinline:calls-of:SUBJECT ids of the calls with one person, or one address while they are unknown
+    kinline:worded-calls     wrapped-up calls that still hold a context or turns, by creation
 
 A live call keeps putting its time off. If its process dies, the time comes and it is wrapped up.
 """
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel
-
-from memory.basics import Timestamp
+from memory.basics import Record, Timestamp
 from memory.call_log import Channel, Direction, Turn
 from memory.callers import Handle
 from memory.errors import NotFound
@@ -26,11 +28,11 @@ Status = Literal[
 
 LEASE_SECONDS = 45
 RINGING_SECONDS = 15 * 60  # a carrier may hold a call in its queue for minutes before it rings
-_OPEN = "kinline:open-calls"
+_OPEN, _WORDED = "kinline:open-calls", "kinline:worded-calls"
 _UNDER_WAY: tuple[Status, ...] = ("queued", "ringing", "in-progress")
 
 
-class Call(BaseModel):
+class Call(Record):
     id: str
     channel: Channel
     direction: Direction
@@ -61,6 +63,10 @@ class Call(BaseModel):
             return round((self.ended_at - self.answered_at).total_seconds())
         return None
 
+    @property
+    def receipt(self) -> dict[str, str]:
+        return {"call_id": self.id, "status": self.status, "direction": self.direction}
+
     def advance(self, status: Status) -> None:
         """Reports come late and out of order, so a status never moves backwards."""
         if self.over:
@@ -89,6 +95,7 @@ class Calls:
         async def decide(stored: Call | None, _: list[Write]) -> Call:
             return stored or call
 
+        await self._file(call)
         await self._store.run("ZADD", _OPEN, "NX", time.time() + RINGING_SECONDS, call.id)
         return await self._store.change(_key(call.id), Call, decide)
 
@@ -118,15 +125,18 @@ class Calls:
                 return call
             # A conversation that began while the store was down knows less than the record does.
             known = call.model_dump(exclude_defaults=True, exclude={"created_at", "who"})
+            if stored.prompt_context:  # something may have been forgotten from it meanwhile
+                known.pop("prompt_context", None)
             who = stored.who if stored.who.id else call.who
             return stored.model_copy(update=known | {"who": who, "wrapped_up": False})
 
+        await self._file(call)
         await self.keep_open([call.id], LEASE_SECONDS)
         await self._store.change(_key(call.id), Call, decide)
 
     async def claim_stream(self, call_id: str, claimant: str) -> bool:
         """Whether this is the first to claim the call's media. A retry gets the same answer."""
-        key = f"{_key(call_id)}:stream"
+        key = _stream(call_id)
         holder = await self._store.run("SET", key, claimant, "NX", "GET", "EX", 86_400, get=True)
         return holder in (None, claimant)
 
@@ -159,17 +169,109 @@ class Calls:
         """Mark a call as wrapped up, unless it has ended or gained turns since it was read."""
 
         async def decide(stored: Call | None, writes: list[Write]) -> Call:
-            if stored and (stored.ended_at, stored.late_turns) != (read.ended_at, read.late_turns):
-                return stored
+            call = _existing(stored)
+            if (call.ended_at, call.late_turns) != (read.ended_at, read.late_turns):
+                return call
             if turns_logged:
                 writes.append(("DEL", _turns(read.id)))
-            return wrapped.model_copy(update={"wrapped_up": True})
+            learnt = {name: getattr(wrapped, name) for name in ("who", "status", "summary")}
+            return call.model_copy(update=learnt | {"wrapped_up": True})
 
-        if (await self._store.change(_key(read.id), Call, decide)).wrapped_up:
-            await self.forget_due(read.id)
+        await self._file(wrapped)
+        await self._store.run("ZADD", _WORDED, read.created_at.timestamp(), read.id)
+        try:
+            if (await self._store.change(_key(read.id), Call, decide)).wrapped_up:
+                await self.forget_due(read.id)
+        except NotFound:  # erased meanwhile
+            await self.erase(wrapped)
+        if read.who.subject != wrapped.who.subject:
+            await self._unfile(read)
+
+    async def attribute(self, call: Call, who: Handle) -> None:
+        """Say whose a call was. One that is over is wrapped up again, into their log."""
+
+        def edit(stored: Call, _: list[Turn]) -> None:
+            stored.who, stored.wrapped_up, stored.late_turns = who, False, stored.late_turns + 1
+
+        await self._file(call.model_copy(update={"who": who}))
+        await self.rewrite(call.id, edit)
+        if call.wrapped_up:
+            await self.keep_open([call.id], 0)
+        await self._unfile(call)
+
+    async def about(self, subjects: Collection[str]) -> list[Call]:
+        """Oldest first."""
+        ids = {i for each in subjects for i in await self._store.run("SMEMBERS", _calls_of(each))}
+        calls = await self._store.read_many(map(_key, ids), Call)
+        return sorted(calls, key=lambda call: call.created_at)
+
+    async def rewrite(self, call_id: str, edit: Callable[[Call, list[Turn]], None]) -> None:
+        """Store whatever `edit` changes in a call and its turns. Turns may not be moved."""
+
+        async def decide(stored: Call | None, writes: list[Write]) -> Call:
+            call, before = _existing(stored), await self._store.run("HGETALL", _turns(call_id))
+            places = sorted(before, key=int)
+            turns = [Turn.model_validate_json(before[place]) for place in places]
+            edit(call, turns)
+            for place, turn in zip(places, turns, strict=True):
+                if turn.model_dump_json() != before[place]:
+                    writes.append(_turn_write(call_id, int(place), turn))
+            return call
+
+        with suppress(NotFound):
+            await self._store.change(_key(call_id), Call, decide)
+
+    async def expire(self, before: datetime) -> int:
+        """Drop the context and any turns of calls that are older than this, and say how many."""
+
+        async def decide(stored: Call | None, writes: list[Write]) -> Call:
+            call = _existing(stored)
+            writes.append(("DEL", _turns(call.id)))
+            return call.model_copy(update={"prompt_context": ""})
+
+        old = await self._store.run("ZRANGEBYSCORE", _WORDED, 0, before.timestamp())
+        for call_id in old:
+            with suppress(NotFound):
+                await self._store.change(_key(call_id), Call, decide)
+            await self._store.run("ZREM", _WORDED, call_id)
+        return len(old)
+
+    async def restore(self, call: Call, turns: list[Turn]) -> None:
+        async def decide(stored: Call | None, writes: list[Write]) -> Call:
+            if stored is None:
+                writes += [_turn_write(call.id, index, turn) for index, turn in enumerate(turns)]
+            return stored or call
+
+        await self._file(call)
+        await self._store.run("ZADD", _WORDED, call.created_at.timestamp(), call.id)
+        if not call.wrapped_up:
+            await self.keep_open([call.id], LEASE_SECONDS)
+        await self._store.change(_key(call.id), Call, decide)
+
+    async def erase(self, call: Call) -> None:
+        await self._store.run("DEL", _key(call.id), _turns(call.id), _stream(call.id))
+        await self._store.run("ZREM", _WORDED, call.id)
+        await self.forget_due(call.id)
+        await self._unfile(call)
+
+    async def erase_about(self, subjects: Collection[str]) -> int:
+        for call in (calls := await self.about(subjects)):
+            await self.erase(call)
+        for subject in subjects:
+            await self._store.run("DEL", _calls_of(subject))
+        return len(calls)
 
     async def forget_due(self, call_id: str) -> None:
         await self._store.run("ZREM", _OPEN, call_id)
+
+    async def _file(self, call: Call) -> None:
+        """Done before the record is written, so that erasure can find every one."""
+        if call.who.subject:
+            await self._store.run("SADD", _calls_of(call.who.subject), call.id)
+
+    async def _unfile(self, call: Call) -> None:
+        if call.who.subject:
+            await self._store.run("SREM", _calls_of(call.who.subject), call.id)
 
 
 def _existing(call: Call | None) -> Call:
@@ -184,6 +286,14 @@ def _key(call_id: str) -> str:
 
 def _turns(call_id: str) -> str:
     return f"{_key(call_id)}:turns"
+
+
+def _stream(call_id: str) -> str:
+    return f"{_key(call_id)}:stream"
+
+
+def _calls_of(subject: str) -> str:
+    return f"kinline:calls-of:{subject}"
 
 
 def _turn_write(call_id: str, index: int, turn: Turn) -> Write:

@@ -3,7 +3,7 @@
 KinlineError
 ├── BadInput        the request cannot be read: BadNumber, WithheldNumber
 ├── Refused         no valid key, token or signature
-├── NotFound        UnknownCaller
+├── NotFound        UnknownCaller, Erased
 ├── Conflict        it can be read, but not done as things stand: SharedNumber
 ├── Unavailable     something we depend on has failed: StoreDown, SpeechFailed, CarrierFailed
 └── SetupNeeded     the installation or its settings need mending
@@ -43,7 +43,11 @@ class UnknownCaller(NotFound):
     code = "unknown_caller"
 
     def __init__(self) -> None:
-        super().__init__("No such caller. Enrol them with POST /v1/caller/{phone}.", found=False)
+        super().__init__("No such caller. Enrol them first.", found=False)
+
+
+class Erased(UnknownCaller):
+    """A write came too late: the person that it is about has been erased."""
 
 
 class Conflict(KinlineError):

@@ -1,204 +1,232 @@
-"""Reading and changing callers in the store.
+"""Finding, creating and changing callers in the store.
 
-    kinline:person:{ID}               the Person record
-    kinline:person:{ID}:versions:DOC  list of StoredVersion, oldest first
-    kinline:person:{ID}:calls         hash of LoggedCall by id
-    kinline:person:{ID}:call-order    those ids by start time
-    kinline:person:{ID}:applied       document updates that must not be applied twice
-    kinline:address:ADDRESS           ids of the people at a number or chat identity
-    kinline:people                    every id, by time of creation
+    kinline:address:ADDRESS  ids of the people at a number or chat identity
+    kinline:people           every id, by time of creation
 
-The last two are written before the record, and readers pass over an id that has none.
+Both gain an id before its record is written and lose it afterwards, so the record has the last
+word: readers pass over an id whose record is missing or does not list the address.
 """
 
-import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import TypeVar
 
-from memory import documents
 from memory.basics import new_id, now
-from memory.call_log import LoggedCall
 from memory.callers import Caller, Enrolment, Handle
 from memory.context import compile_context
-from memory.documents import Content, DocType, StoredVersion, Version
-from memory.errors import SharedNumber, UnknownCaller
+from memory.dossier import Dossier, person_key
+from memory.errors import BadInput, Conflict, Erased, SharedNumber, UnknownCaller
 from memory.person import Person
 from memory.store import Store, Write
+from memory.tombstones import Tombstones
 
-Edit = Callable[[Person, list[Write]], Awaitable[None]]
+Result = TypeVar("Result")
 
 _EVERYONE = "kinline:people"
+_MOST_ADDRESSES = 50
+# ARGV is a new id, then the ids to pass over. Two first writes to one number get the same id.
 _CLAIM_ADDRESS = """
-if redis.call('SCARD', KEYS[1]) == 0 then redis.call('SADD', KEYS[1], ARGV[1]) end
-return redis.call('SMEMBERS', KEYS[1])
+local stale = {}
+for i = 2, #ARGV do stale[ARGV[i]] = true end
+for _, id in ipairs(redis.call('SMEMBERS', KEYS[1])) do
+    if not stale[id] then return id end
+end
+redis.call('SADD', KEYS[1], ARGV[1])
+return ARGV[1]
 """
 
 
 class People:
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self.store, self.tombstones = store, Tombstones(store)
 
     async def find(self, handle: Handle) -> Person | None:
         """The one person that a handle points to, if any. Raises SharedNumber for several."""
-        if handle.anonymous:
-            return None
-        ids = [handle.id] if handle.id else await self._store.run("SMEMBERS", _address(handle))
-        return _only(await self._read(ids))
+        if handle.id:
+            return await self._read(handle.id)
+        people = await self.at(handle.address) if handle.address else []
+        if len(people) > 1:
+            raise SharedNumber(sorted(person.caller.id for person in people))
+        return people[0] if people else None
 
     async def get(self, handle: Handle) -> Person:
         if person := await self.find(handle):
             return person
         raise UnknownCaller
 
+    async def open(self, handle: Handle) -> Dossier:
+        return Dossier(self.store, await self.get(handle))
+
+    async def at(self, address: str) -> list[Person]:
+        found = [await self._read(each) for each in await self._ids_at(address)]
+        return [person for person in found if person and address in person.caller.addresses]
+
+    async def subjects(self, person: Person) -> list[str]:
+        """All that their calls and alerts may be filed under. A shared number is nobody's."""
+        caller = person.caller
+        return [caller.id, *[each for each in caller.addresses if len(await self.at(each)) <= 1]]
+
     async def page(self, limit: int, offset: int) -> list[Person]:
-        return await self._read(
-            await self._store.run("ZRANGE", _EVERYONE, offset, offset + limit - 1)
-        )
+        ids = await self.store.run("ZRANGE", _EVERYONE, offset, offset + limit - 1)
+        return await self.store.read_many(map(person_key, ids), Person)
+
+    async def ids(self) -> AsyncIterator[str]:
+        cursor = None
+        while cursor != 0:
+            cursor, members = await self.store.run("ZSCAN", _EVERYONE, cursor or 0)
+            for caller_id, _ in members:
+                yield caller_id
 
     async def enrol(self, handle: Handle, enrolment: Enrolment) -> Person:
         """Amend the person at a handle, creating them if it is new."""
-        return await self._edit(await self._claim(handle), _enrolling(enrolment))
+
+        async def enrol(dossier: Dossier) -> Person:
+            dossier.person.enrol(enrolment, now())
+            return dossier.person
+
+        return await self.edit(handle, enrol, create=True)
 
     async def add(self, handle: Handle, enrolment: Enrolment) -> Person:
         """Create a person, even at a number that somebody else has."""
-        caller_id = new_id("person")
-        await self._store.run("SADD", _address(handle), caller_id)
-        return await self._edit(handle.model_copy(update={"id": caller_id}), _enrolling(enrolment))
-
-    async def retire_fact(self, handle: Handle, fact_id: str) -> Person:
-        async def edit(person: Person, _: list[Write]) -> None:
-            person.retire_fact(fact_id, now())
-
-        return await self._edit((await self.get(handle)).caller.handle, edit)
-
-    async def log_call(self, handle: Handle, call: LoggedCall) -> tuple[Person, LoggedCall]:
-        """Add a call to the log, or amend the entry that has its id. Creates an unknown caller."""
-        entry = call
-
-        async def edit(person: Person, writes: list[Write]) -> None:
-            nonlocal entry
-            caller_id = person.caller.id
-            earlier = await self.logged_call(caller_id, call.id)
-            entry = (earlier.amended(call) if earlier else call).model_copy()
-            entry.caller_id = caller_id
-            person.note_call(entry)
-            writes += [
-                ("HSET", _key(caller_id, "calls"), entry.id, entry.model_dump_json()),
-                ("ZADD", _key(caller_id, "call-order"), entry.started_at.timestamp(), entry.id),
-            ]
-
-        return await self._edit(await self._claim(handle), edit), entry
-
-    async def logged_call(self, caller_id: str, entry_id: str) -> LoggedCall | None:
-        stored = await self._store.run("HGET", _key(caller_id, "calls"), entry_id)
-        return LoggedCall.model_validate_json(stored) if stored else None
-
-    async def calls(self, caller_id: str, limit: int, offset: int = 0) -> list[LoggedCall]:
-        """A page of the log, newest first."""
-        order = _key(caller_id, "call-order")
-        ids = await self._store.run("ZREVRANGE", order, offset, offset + limit - 1)
-        stored = await self._store.run("HMGET", _key(caller_id, "calls"), *ids) if ids else []
-        return [LoggedCall.model_validate_json(entry) for entry in stored]
-
-    async def update_documents(
-        self,
-        handle: Handle,
-        changes: Callable[[Person], Mapping[DocType, Content]],
-        source: str,
-        once: str | None = None,
-    ) -> tuple[Person, list[DocType]]:
-        """Merge changes into the documents, and say which got a new version.
-
-        `changes` sees the person as they are at the moment of writing. An update that names itself
-        in `once` has one effect, however often it is sent.
-        """
-        updated: list[DocType] = []
-
-        async def edit(person: Person, writes: list[Write]) -> None:
-            updated.clear()
-            caller_id = person.caller.id
-            if once:
-                if await self._store.run("SISMEMBER", _key(caller_id, "applied"), once):
-                    return
-                writes.append(("SADD", _key(caller_id, "applied"), once))
-            for doc_type, change in changes(person).items():
-                content = documents.merge(doc_type, person.content(doc_type), change)
-                if documents.same(content, person.content(doc_type)):
-                    continue
-                document, entry = documents.revise(
-                    person.documents.get(doc_type), content, source, now()
-                )
-                person.documents[doc_type] = document
-                history = _key(caller_id, f"versions:{doc_type}")
-                writes.append(("RPUSH", history, entry.model_dump_json()))
-                updated.append(doc_type)
-
-        return await self._edit(await self._claim(handle), edit), updated
-
-    async def versions(
-        self, person: Person, doc_type: DocType, limit: int, offset: int = 0
-    ) -> list[Version]:
-        """A page of a document's history, newest first."""
-        newest = person.versions.get(doc_type, 0) - offset
-        if newest < 1:
-            return []
-        oldest, key = max(newest - limit + 1, 1), _key(person.caller.id, f"versions:{doc_type}")
-        first = StoredVersion.model_validate_json(await self._store.run("LINDEX", key, oldest - 1))
-        stored = await self._store.run("LRANGE", key, first.checkpoint - 1, newest - 1)
-
-        def rebuild() -> list[Version]:
-            history = [StoredVersion.model_validate_json(entry) for entry in stored]
-            return [each for each in documents.replay(history) if each.version >= oldest][::-1]
-
-        return await asyncio.to_thread(rebuild)
-
-    async def _read(self, ids: list[str]) -> list[Person]:
-        found = [await self._store.read(_key(caller_id), Person) for caller_id in ids]
-        return [person for person in found if person]
-
-    async def _claim(self, handle: Handle) -> Handle:
-        """Give a handle its id. Two first writes to one number agree on the same new id."""
-        if handle.id:
-            return (await self.get(handle)).caller.handle
-        ids = await self._store.run("EVAL", _CLAIM_ADDRESS, 1, _address(handle), new_id("person"))
-        person = _only(await self._read(ids)) if len(ids) > 1 else None
-        return handle.model_copy(update={"id": person.caller.id if person else min(ids)})
-
-    async def _edit(self, handle: Handle, edit: Edit) -> Person:
-        """Every change comes through here, so `prompt_context` is never stale."""
-        assert handle.id
-        caller_id = handle.id
-
-        async def decide(person: Person | None, writes: list[Write]) -> Person:
-            if person is None:
-                created = now()
-                await self._store.run("ZADD", _EVERYONE, "NX", created.timestamp(), caller_id)
-                caller = Caller(**dict(handle), created_at=created, updated_at=created)
-                person = Person(caller=caller)
-            await edit(person, writes)
-            person.prompt_context = compile_context(person)
-            return person
-
-        return await self._store.change(_key(caller_id), Person, decide)
-
-
-def _enrolling(enrolment: Enrolment) -> Edit:
-    async def edit(person: Person, _: list[Write]) -> None:
+        person = _newcomer(handle.model_copy(update={"id": new_id("person")}))
         person.enrol(enrolment, now())
 
-    return edit
+        async def nothing_more(dossier: Dossier) -> Person:
+            return dossier.person
+
+        return await self.insert(person, nothing_more)
+
+    async def insert(self, new: Person, fill: Callable[[Dossier], Awaitable[Result]]) -> Result:
+        """Store a whole person, along with what `fill` writes."""
+
+        async def start(stored: Person | None) -> Person:
+            if stored:
+                raise Conflict(f"{new.caller.id} is here already.", code="already_exists")
+            for address in new.caller.addresses:
+                await self.store.run("SADD", _address(address), new.caller.id)
+            return new.model_copy()
+
+        return await self._change(new.caller.id, start, fill)
+
+    async def edit(
+        self, handle: Handle, edit: Callable[[Dossier], Awaitable[Result]], *, create: bool = False
+    ) -> Result:
+        """Change a person whole or not at all. `edit` may be run more than once."""
+        caller_id = handle.id or await self._id_at(handle, claim=create)
+
+        async def start(stored: Person | None) -> Person:
+            if stored:
+                return stored
+            if handle.id or not create:
+                raise UnknownCaller
+            if await self.tombstones.erased_at(Handle(id=caller_id)):
+                raise Erased
+            return _newcomer(handle.model_copy(update={"id": caller_id}))
+
+        try:
+            return await self._change(caller_id, start, edit)
+        except Erased:
+            await self._unlist(caller_id, [handle.address] if handle.address else [])
+            raise
+
+    async def readdress(
+        self, handle: Handle, change: Callable[[Caller], list[str]], *, shared: bool = False
+    ) -> Person:
+        """Give a person the numbers and chat identities that `change` lists."""
+
+        async def edit(dossier: Dossier) -> tuple[Person, set[str]]:
+            caller = dossier.person.caller
+            old, new = caller.addresses, list(dict.fromkeys(change(caller)))
+            if not 1 <= len(new) <= _MOST_ADDRESSES:
+                raise BadInput(f"A caller must have 1 to {_MOST_ADDRESSES} numbers or identities.")
+            for address in set(new) - set(old):
+                await self.check_free(address, shared=shared)
+                await self.store.run("SADD", _address(address), caller.id)
+            caller.set_addresses(new)
+            if caller.addresses != old:
+                caller.updated_at = now()
+            return dossier.person, set(old) - set(new)
+
+        person, dropped = await self.edit(handle, edit)
+        for address in dropped:
+            await self.store.run("SREM", _address(address), person.caller.id)
+        return person
+
+    async def check_free(self, address: str, *, shared: bool) -> None:
+        """Sharing a number by mistake would close both people's memory to their own calls."""
+        ids = sorted(person.caller.id for person in await self.at(address))
+        can_share = Handle.at(address).phone is not None
+        if ids and not (shared and can_share):
+            advice = " If they share the line, set shared." if can_share else ""
+            raise Conflict(f"{address} belongs to {', '.join(ids)}.{advice}", code="taken", ids=ids)
+
+    async def erase(self, person: Person) -> None:
+        """The last step of an erasure, after its tombstones."""
+        await Dossier(self.store, person).delete()
+        await self._unlist(person.caller.id, person.caller.addresses)
+
+    async def release(self, address: str) -> None:
+        """Clear what a write or an erasure that was cut short has left at an address."""
+        for caller_id in await self._ids_at(address):
+            await self._unlist(caller_id, [address])
+
+    async def _change(
+        self,
+        caller_id: str,
+        start: Callable[[Person | None], Awaitable[Person]],
+        edit: Callable[[Dossier], Awaitable[Result]],
+    ) -> Result:
+        """Every change comes through here, so `prompt_context` is never stale."""
+        results: list[Result] = []
+
+        async def decide(stored: Person | None, writes: list[Write]) -> Person:
+            person = await start(stored)
+            results.append(await edit(Dossier(self.store, person, writes)))
+            person.prompt_context = compile_context(person, now())
+            if stored is None:
+                created = person.caller.created_at.timestamp()
+                await self.store.run("ZADD", _EVERYONE, "NX", created, caller_id)
+            return person
+
+        await self.store.change(person_key(caller_id), Person, decide)
+        return results[-1]
+
+    async def _read(self, caller_id: str) -> Person | None:
+        person = await self.store.read(person_key(caller_id), Person)
+        if person and any(memory.follow_up for memory in person.foremost):
+            person.prompt_context = compile_context(person, now())  # they fall due with no write
+        return person
+
+    async def _id_at(self, handle: Handle, *, claim: bool) -> str:
+        assert handle.address, "an anonymous caller has no memory"
+        if person := await self.find(handle):
+            return person.caller.id
+        if not claim:
+            raise UnknownCaller
+        stale = [
+            each for each in await self._ids_at(handle.address) if await self._left(each, handle)
+        ]
+        key = _address(handle.address)
+        return str(await self.store.run("EVAL", _CLAIM_ADDRESS, 1, key, new_id("person"), *stale))
+
+    async def _left(self, caller_id: str, handle: Handle) -> bool:
+        if person := await self._read(caller_id):
+            return handle.address not in person.caller.addresses
+        return await self.tombstones.erased_at(Handle(id=caller_id)) is not None
+
+    async def _ids_at(self, address: str) -> set[str]:
+        return set(await self.store.run("SMEMBERS", _address(address)))
+
+    async def _unlist(self, caller_id: str, addresses: list[str]) -> None:
+        if not await self.store.run("EXISTS", person_key(caller_id)):
+            await self.store.run("ZREM", _EVERYONE, caller_id)
+            for address in addresses:
+                await self.store.run("SREM", _address(address), caller_id)
 
 
-def _only(people: list[Person]) -> Person | None:
-    if len(people) > 1:
-        raise SharedNumber(sorted(person.caller.id for person in people))
-    return people[0] if people else None
+def _newcomer(handle: Handle) -> Person:
+    created = now()
+    return Person(caller=Caller(**dict(handle), created_at=created, updated_at=created))
 
 
-def _key(caller_id: str, part: str | None = None) -> str:
-    key = f"kinline:person:{{{caller_id}}}"
-    return f"{key}:{part}" if part else key
-
-
-def _address(handle: Handle) -> str:
-    assert handle.address, "an anonymous caller has no memory"
-    return f"kinline:address:{handle.address}"
+def _address(address: str) -> str:
+    return f"kinline:address:{address}"

@@ -1,37 +1,37 @@
 """The Redis connection, and the one way that records change: compare and set.
 
-A record is JSON in a hash, beside a revision counter. Keys that change together share a hash tag,
-so the same code runs on one server, behind Sentinel and on a cluster.
+A record is JSON in a hash, beside a revision that every write replaces. Keys that change together
+share a hash tag, so the same code runs on one server, behind Sentinel and on a cluster.
 """
 
 import asyncio
 import random
-from collections.abc import AsyncIterator, Awaitable, Callable
+import secrets
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 from weakref import WeakValueDictionary
 
-from pydantic import BaseModel
 from redis.asyncio import BlockingConnectionPool, Redis, RedisCluster, Sentinel
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import RedisClusterException, RedisError
 
+from memory.basics import Record
 from memory.errors import StoreDown
 
-Record = TypeVar("Record", bound=BaseModel)
+Shape = TypeVar("Shape", bound=Record)
 Write = tuple[str, str, *tuple[str | float, ...]]  # command, key, arguments
 
 SCHEMES = ("redis", "rediss", "unix", "redis+sentinel", "redis+cluster")
 COMMAND_SECONDS = 3
-CHANGE_SECONDS = 10
+CHANGE_SECONDS = 30  # forgetting reads a person's whole history
 
 # KEYS[1] is the record. Each further key has one write in ARGV: its length, command and arguments.
 _COMPARE_AND_SET = """
-if (redis.call('HGET', KEYS[1], 'revision') or '0') ~= ARGV[1] then return 0 end
-redis.call('HSET', KEYS[1], 'revision', ARGV[1] + 1, 'json', ARGV[2])
-local at = 3
+if (redis.call('HGET', KEYS[1], 'revision') or '') ~= ARGV[1] then return 0 end
+local at = 2
 for i = 2, #KEYS do
     local length = tonumber(ARGV[at])
     redis.call(ARGV[at + 1], KEYS[i], unpack(ARGV, at + 2, at + length))
@@ -39,6 +39,7 @@ for i = 2, #KEYS do
 end
 return 1
 """
+_BATCH = 200
 
 
 class Store:
@@ -54,35 +55,47 @@ class Store:
         async with within(COMMAND_SECONDS):
             return await self._redis.execute_command(*command, **parsing)
 
-    async def read(self, key: str, shape: type[Record]) -> Record | None:
-        stored = await self.run("HGET", key, "json")
-        return shape.model_validate_json(stored) if stored else None
+    async def read(self, key: str, shape: type[Shape]) -> Shape | None:
+        return shape.unpack(await self.run("HGETALL", key))
+
+    async def read_many(self, keys: Iterable[str], shape: type[Shape]) -> list[Shape]:
+        """Those that exist, in order."""
+        waiting, found = list(keys), []
+        for start in range(0, len(waiting), _BATCH):
+            async with within(COMMAND_SECONDS), self._redis.pipeline(transaction=False) as batch:
+                for key in waiting[start : start + _BATCH]:
+                    batch.hgetall(key)
+                found += [shape.unpack(fields) for fields in await batch.execute()]
+        return [record for record in found if record]
 
     async def change(
         self,
         key: str,
-        shape: type[Record],
-        decide: Callable[[Record | None, list[Write]], Awaitable[Record]],
-    ) -> Record:
+        shape: type[Shape],
+        decide: Callable[[Shape | None, list[Write]], Awaitable[Shape]],
+    ) -> Shape:
         """Replace a record with what `decide` makes of it, along with the writes that it adds.
 
         If another process gets there first, `decide` is asked again, so it must be repeatable.
         """
         async with within(CHANGE_SECONDS), self._locks.setdefault(key, asyncio.Lock()):
             while True:
-                revision, stored = await self.run("HMGET", key, "revision", "json")
+                stored = await self.run("HGETALL", key)
                 writes: list[Write] = []
-                record = await decide(shape.model_validate_json(stored) if stored else None, writes)
-                changed = record.model_dump_json()
-                if changed == stored and not writes:
+                record = await decide(shape.unpack(stored), writes)
+                revision = stored.pop("revision", "")
+                writes = _field_writes(key, stored, record.pack()) + writes
+                if not writes:
                     return record
-                if await self._commit(key, revision or "0", changed, writes):
+                record.stamp = secrets.token_hex(8)
+                writes.insert(0, ("HSET", key, "revision", record.stamp))
+                if await self._commit(key, revision, writes):
                     return record
                 await asyncio.sleep(random.uniform(0, 0.01))
 
-    async def _commit(self, key: str, revision: str, record: str, writes: list[Write]) -> bool:
+    async def _commit(self, key: str, revision: str, writes: list[Write]) -> bool:
         keys = [key]
-        arguments: list[str | float] = [revision, record]
+        arguments: list[str | float] = [revision]
         for command, target, *rest in writes:
             keys.append(target)
             arguments += [len(rest) + 1, command, *rest]
@@ -101,6 +114,11 @@ class Store:
                     message = await subscription.get_message(timeout=COMMAND_SECONDS)
                 if message and message["type"] == "message":
                     receive(message["data"])
+
+
+def _field_writes(key: str, old: dict[str, str], new: dict[str, str]) -> list[Write]:
+    writes: list[Write] = [("HDEL", key, name) for name in old.keys() - new.keys()]
+    return writes + [("HSET", key, name, new[name]) for name in new if new[name] != old.get(name)]
 
 
 @asynccontextmanager

@@ -26,6 +26,11 @@ def fold(text: str) -> str:
     return text
 
 
+def wording(text: str) -> str:
+    """Equal for two texts that say the same. Gentler than `fold`, which takes A+ for A-."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".!。")
+
+
 def count_words(text: str) -> int:
     """Two Chinese characters count as a word."""
     return len(HAN.sub(" ", fold(text)).split()) + len(HAN.findall(text)) // 2

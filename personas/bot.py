@@ -1,12 +1,19 @@
 """The seam between the pipeline and whatever replies."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Protocol
 
 from memory.call_log import Channel, Turn
 from memory.person import Person
+from memory.search.passages import Passage
 from personas.languages import Pack, packs
+
+Recall = Callable[[str], Awaitable[list[Passage]]]
+
+
+async def _nothing(_: str) -> list[Passage]:
+    return []
 
 
 @dataclass(frozen=True)
@@ -21,7 +28,9 @@ class Scene:
     prompt_context: str = ""
     context_missing: bool = False  # the store is down, so a known caller may look like a stranger
     anonymous: bool = False  # nothing will be remembered
+    shared_line: bool = False  # nor will it here, since we cannot tell who is speaking
     purpose: str | None = None
+    recall: Recall = _nothing  # what is held on this caller that bears on some words
 
     @property
     def pack(self) -> Pack:

@@ -5,11 +5,14 @@ talked over is asked again.
 """
 
 from collections.abc import AsyncIterator, Iterator
+from itertools import islice
 
+from memory.basics import now
+from memory.person import Person
 from memory.text import fold, join, most_of
-from personas import listening
+from personas import dates, listening, recollection
 from personas.bot import HangUp, Scene
-from personas.languages import Kind, Phrase, pack_of
+from personas.languages import Kind, Pack, Phrase, pack_of
 
 
 class Companion:
@@ -25,6 +28,8 @@ class Companion:
         ours = [turn for turn in scene.turns if turn.role == "assistant"]
         if request:
             yield scene.pack.say(request)
+        elif about_memory := await recollection.answer(scene):
+            yield about_memory
         elif words.goodbye.search(folded):
             yield scene.pack.say("goodbye")
             yield HangUp()
@@ -74,13 +79,24 @@ def _agenda(scene: Scene) -> Iterator[str]:
 
 
 def _follow_ups(scene: Scene) -> Iterator[str]:
-    if not (scene.person and scene.person.last_calls):
+    """How they are after a crisis, and then one thing from an earlier call."""
+    pack, person = scene.pack, scene.person
+    if person is None:
         return
-    pack, last = scene.pack, scene.person.last_calls[0]
-    crises, news = last.metadata.crises, last.metadata.news
+    crises = person.last_calls[0].metadata.crises if person.last_calls else []
     if crises:
         yield pack.say("after_crisis", crisis=pack.phrases.crisis_names[Kind(crises[0])])
-    if news:
-        yield pack.say("after_news", news=listening.said_back(news[0], pack_of(news[0], pack)))
-    if not crises and not news and (topics := listening.topics(last.summary, pack)):
-        yield pack.say("after_topic", topic=topics[0])
+    yield from islice(_things_to_ask_after(person, pack, small_talk=not crises), 1)
+
+
+def _things_to_ask_after(person: Person, pack: Pack, *, small_talk: bool) -> Iterator[str]:
+    for memory in person.follow_ups(now()):
+        if memory.source.by == "caller":  # anyone else's words were not written to be spoken
+            event = dates.without_day(memory.content, pack_of(memory.content, pack))
+            yield pack.say("after_event", news=recollection.said_back(event, pack))
+    for last in person.last_calls[:1]:
+        for news in filter(person.may_bring_up, last.metadata.news):
+            yield pack.say("after_news", news=recollection.said_back(news, pack))
+        if small_talk and person.may_bring_up(last.summary):
+            for topic in listening.topics(last.summary, pack):
+                yield pack.say("after_topic", topic=topic)

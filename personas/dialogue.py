@@ -11,13 +11,15 @@ to say. It changes nothing, so a decision can be made early and thrown away.
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from memory.gist import gist
 from memory.text import fold, join, most_of, sentences
-from personas import facts
+from personas import facts, wishes
 from personas.bot import Scene
 from personas.countries import services
 from personas.languages import Kind, Pack, pack_of
 from personas.listening import feeling, yes_or_no
-from personas.screening import Screening
+from personas.noticing import is_for_staff
+from personas.screening import Screening, screen
 
 HELP_KEY = "9"
 _ANSWER_KEYS = {"1": True, "2": False}
@@ -75,6 +77,7 @@ class Decision:
     escalate: Kind | None = None  # a concern that has become an emergency
     welfare: bool = False  # somebody should check on the caller
     hang_up: bool = False
+    forget: wishes.Forget | None = None
 
 
 def decide(watch: Watch, heard: Heard | None, scene: Scene, alert: AlertState | None) -> Decision:
@@ -97,6 +100,8 @@ def decide(watch: Watch, heard: Heard | None, scene: Scene, alert: AlertState | 
         return Decision(watch, scene.pack.say("cannot_hear", number=number))
     if heard and heard.key and heard.key not in _ANSWER_KEYS:
         return Decision(watch, scene.pack.say("keypad"))
+    if heard and (forget := wishes.to_forget(scene)) is not None:
+        return Decision(watch, _forgetting(forget, scene), forget=forget or None)
     return Decision(watch, facts.answer(heard.text, scene) if heard else None)
 
 
@@ -124,6 +129,21 @@ def emergency_number(pack: Pack, country: str, kind: Kind | None = None) -> str:
     local = services(country)
     number = local.police if kind is Kind.ABUSE else local.ambulance
     return number or pack.say("emergency_services")
+
+
+def _forgetting(forget: wishes.Forget, scene: Scene) -> str:
+    """Alerts and staff's facts stay, and the caller is told so where that may matter to them."""
+    pack, what = scene.pack, forget.words or forget.topic
+    if not what:
+        return pack.say("forget_what")
+    if forget.turn is None and scene.shared_line:
+        return pack.say("facts_unavailable")
+    held = (
+        [f"{fact.label} {fact.content}" for fact in scene.person.key_facts] if scene.person else []
+    )
+    stays = screen(what) or is_for_staff(what, pack_of(what, pack))
+    stays = stays or any(gist(what) & gist(each) for each in held)
+    return join([pack.say("will_forget"), pack.say("records_stay") if stays else ""])
 
 
 def _current(watch: Watch, alert: AlertState | None) -> Watch:

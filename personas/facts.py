@@ -7,6 +7,7 @@ from memory.text import fold, join, sentences
 from personas.bot import Scene
 from personas.languages import Pack, pack_of, packs
 from personas.listening import is_question
+from personas.wishes import to_keep, to_recall
 
 
 def label_asked(text: str, person: Person | None, pack: Pack) -> str | None:
@@ -34,13 +35,15 @@ def answer(text: str, scene: Scene) -> str | None:
     pack, person = scene.pack, scene.person
     theirs = pack_of(text, pack)
     label = label_asked(text, person, theirs)
-    if label is None:
+    if label is None or to_keep(text, theirs):
         return None
     if theirs.understanding.advice.search(fold(text)):
         return pack.say("no_advice")  # the schedule, read out now, would sound like an answer
     if scene.context_missing or scene.anonymous:
         return pack.say("facts_unavailable")
     found = _facts_under(label, person, pack) if person else []
+    if not found and label not in ("allergy", "medication") and to_recall(text, theirs):
+        return None  # staff have not entered it, but the caller may have told us
     if not found:
         return pack.say("no_facts", label=pack.phrases.fact_names[label])
     stop = pack.say("full_stop")

@@ -56,6 +56,8 @@ Phrase = Literal[
     "summary_silent", "summary_crisis", "summary_concern", "summary_facts", "summary_said",
     "summary_topics", "summary_pleased", "summary_troubled", "summary_private",
     "keeps_notes", "what_i_am", "cannot_call", "for_review", "no_advice",
+    "will_remember", "cannot_remember", "not_secrets", "will_leave_be", "will_forget",
+    "records_stay", "forget_what", "recalled", "not_recalled", "that_day", "after_event",
 ]  # fmt: skip
 
 
@@ -72,6 +74,33 @@ class Crisis(Input):
     distant: Pattern
     earlier: Pattern
     signs: dict[Kind, Signs]
+
+
+class Calendar(Input):
+    """Words for days, counted from the day on which they are said."""
+
+    days: dict[int, Pattern]
+    weekdays: list[Pattern]
+    numbers: dict[str, int]
+    counted: dict[int, Pattern]
+    next_week: Pattern
+    last_week: Pattern
+    this_week: Pattern
+    past: Pattern
+    habit: Pattern
+    spoken: Pattern
+
+
+class Remembering(Input):
+    forget: list[Pattern]
+    recall: Pattern
+    leave_be: Pattern
+    # These match the words as they were written.
+    remember: Pattern
+    gone_off: Pattern
+    died: list[Pattern]
+    spouse: Pattern
+    calendar: Calendar
 
 
 class Understanding(Input):
@@ -121,6 +150,7 @@ class Pack(Input):
     code: str
     crisis: Crisis
     understanding: Understanding
+    remembering: Remembering
     phrases: Phrases
 
     def say(self, phrase: Phrase, turn: int = 0, **slots: object) -> str:
@@ -139,6 +169,7 @@ def packs() -> dict[str, Pack]:
             code=code,
             crisis=_load(code, "crisis", Crisis),
             understanding=_load(code, "understanding", Understanding),
+            remembering=_load(code, "remembering", Remembering),
             phrases=_load(code, "phrases", Phrases),
         )
         for code in codes

@@ -7,10 +7,12 @@ from statistics import mean
 
 from memory.basics import one_line, shorten
 from memory.call_log import Notes, Turn
-from memory.documents import Content, DocType
+from memory.documents import Content, DocType, Exactly
+from memory.memories import NewMemory, Source
 from memory.person import Person
+from memory.redaction import FORGOTTEN
 from memory.text import count_words, fold, join
-from personas import facts, listening
+from personas import facts, listening, noticing, wishes
 from personas.languages import Kind, Pack, Phrase, pack_of, packs
 
 _MOST_QUOTES, _MOST_TROUBLES = 3, 6
@@ -28,7 +30,7 @@ class Reflection:
         self._confided = any(Kind.ABUSE in turn.kinds for turn in spoken)
         self._flagged = [] if self._confided else [turn for turn in spoken if turn.kinds]
         ordinary = [] if self._confided else [turn for turn in spoken if not turn.kinds]
-        self._words = list(self._without_secrets(ordinary))
+        self._words = [words for turn in ordinary if (words := self._fit_to_keep(turn))]
         self._spoke = bool(spoken)
         self._given_name = self._find_name()
         self.notes = Notes(
@@ -47,17 +49,45 @@ class Reflection:
         identity = _additions(person.content("identity"), self._identity(person))
         if self._given_name and not person.caller.display_name:
             identity["name"] = self._given_name
+        if isinstance(liked := person.content("identity").get("likes", []), list):
+            identity |= self._likes(liked)
         return {
             "soul": {k: v for k, v in self._soul().items() if k not in person.content("soul")},
             "identity": identity,
             "memory": {f"{local:%Y-%m-%d}": f"{local:%H:%M} {one_line(summary)}"},
         }
 
-    def _without_secrets(self, turns: list[Turn]) -> Iterator[tuple[str, Pack]]:
-        for turn in turns:
-            pack = pack_of(turn.text, self._pack)
-            if not pack.understanding.secret.search(fold(turn.text)):
-                yield turn.text, pack
+    def memories(
+        self, person: Person, call_id: str, started_at: datetime
+    ) -> Iterator[tuple[NewMemory, datetime]]:
+        """Each with when it was said, since "yesterday" counts from then."""
+        for index, turn in enumerate([] if self._confided else self._turns):
+            if turn.role == "caller" and (words := self._fit_to_keep(turn)):
+                (text, pack), at = words, turn.at or started_at
+                source = Source(by="caller", call_id=call_id, turn=index)
+                for memory in noticing.memories_in(
+                    text, person.caller.local(at).date(), person, pack
+                ):
+                    if memory.do_not_mention or not turn.kinds:  # a crisis is not small talk
+                        yield memory.model_copy(update={"source": source}), at
+
+    def _fit_to_keep(self, turn: Turn) -> tuple[str, Pack] | None:
+        text = turn.text.replace(FORGOTTEN, "").strip()
+        pack = pack_of(text, self._pack)
+        if pack.understanding.secret.search(fold(text)) or wishes.asks_to_forget(text, pack):
+            return None
+        return (text, pack) if text else None
+
+    def _likes(self, known: list[object]) -> Content:
+        """In the order said, since they may go off a thing and come back to it."""
+        likes = {str(each).casefold(): each for each in known}
+        for words in self._words:
+            for thing in listening.likes(*words):
+                likes.setdefault(thing.casefold(), thing)
+            for thing in noticing.gone_off(*words):
+                likes.pop(thing.casefold(), None)
+        changed = list(likes) != list(dict.fromkeys(str(each).casefold() for each in known))
+        return {"likes": Exactly(likes.values())} if changed else {}
 
     def _gravest_first(self) -> list[Turn]:
         return sorted(self._flagged, key=lambda turn: turn.level != "emergency")
@@ -82,7 +112,12 @@ class Reflection:
         return round(mean(feelings or [0]), 2)
 
     def _news(self) -> list[str]:
-        told = (sentence for words in self._words for sentence in listening.news(*words))
+        remarks = (
+            (wishes.to_keep(text, pack) or text, pack)
+            for text, pack in self._words
+            if not wishes.to_leave_be(text, pack)
+        )
+        told = (sentence for words in remarks for sentence in listening.news(*words))
         return list(dict.fromkeys(told))[:_MOST_QUOTES]
 
     def _summarise(self) -> Iterator[str]:
@@ -125,16 +160,14 @@ class Reflection:
 
     def _identity(self, person: Person) -> Content:
         family: dict[str, list[str]] = {}
-        likes, topics = [], []
+        topics = []
         for words in self._words:
             for relation, name in listening.relatives(*words):
                 family.setdefault(relation, []).append(name)
-            likes += listening.likes(*words)
             topics += listening.topics(*words)
         found = {
             "name": person.caller.display_name,
             "family": family,
-            "likes": likes,
             "talks_about": topics,
         }
         return {key: value for key, value in found.items() if value}

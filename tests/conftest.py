@@ -30,7 +30,9 @@ def pytest_sessionstart():
     """Fetch everything first, so that no test's time limit covers a download."""
     store_program(print)
     fetch_models(Settings())
-    Models(Settings().models_dir, print).piper(PERSON_VOICE)
+    models = Models(Settings().models_dir, print)
+    models.piper(PERSON_VOICE)
+    models.encoder()
 
 
 @pytest.fixture(autouse=True)
@@ -92,6 +94,7 @@ async def start(redis, carrier, speech, tmp_path):
                 "api_key": KEY,
                 "redis_url": redis.url,
                 "pause_ms": 500,
+                "encoder": False,
                 "twilio": carrier.settings,
                 "stt": {"url": speech.url},
                 "tts": {"url": speech.url},

@@ -5,9 +5,10 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, Field
 
-from memory.basics import Timestamp, new_id
+from memory.basics import Record, Timestamp, new_id
 from memory.callers import Contact
 from memory.errors import Conflict
+from memory.person import OpenAlert, Person
 from personas.countries import services
 from personas.dialogue import AlertState
 from personas.languages import Kind
@@ -50,8 +51,15 @@ class Report(Situation):
     id: str = Field(default_factory=lambda: new_id("report"))
     only_words: bool = False  # more from somebody in crisis, and no new danger
 
+    def without_person(self) -> "Report":
+        """For somebody who needs help after their record has been erased."""
+        caller = AlertCaller(id=None, phone=self.caller.phone, display_name=None)
+        about = self.caller.phone or self.call_id
+        blank = {"caller": caller, "about": about, "emergency_contacts": [], "snapshot": {}}
+        return self.model_copy(update=blank)
 
-class Alert(Situation):
+
+class Alert(Situation, Record):
     id: str
     state: AlertState = "open"
     updated_at: Timestamp
@@ -66,6 +74,17 @@ class Alert(Situation):
     def urgency(self) -> tuple[int, datetime]:
         """Sorts the gravest first, and then the oldest."""
         return -_LEVELS.index(self.level), self.created_at
+
+    @property
+    def for_a_bot(self) -> OpenAlert | None:
+        """A bot never hears of abuse, since the abuser may be listening."""
+        if self.state == "resolved" or Kind.ABUSE in self.kinds:
+            return None
+        return OpenAlert(level=self.level, kinds=list(self.kinds), created_at=self.created_at)
+
+    def outranks(self, other: "Alert") -> bool:
+        """The blank left by an erasure gives way, since the person may be restored."""
+        return self.revision > other.revision and bool(self.about)
 
     def public(self) -> dict[str, Any]:
         shown = self.model_dump(mode="json", exclude={"about", "emergency_kinds", "report_ids"})
@@ -93,6 +112,27 @@ class Alert(Situation):
         if (self.outcome, self.resolved_by) != (outcome, by):
             raise Conflict(f"{self.resolved_by} has resolved this alert.", code="already_resolved")
         return self
+
+    def attributed(self, person: Person, now: datetime) -> Self:
+        who = person.caller
+        caller = AlertCaller(
+            id=who.id, phone=self.caller.phone or who.phone, display_name=person.name
+        )
+        return self._changed(
+            now, about=who.id, caller=caller, emergency_contacts=who.emergency_contacts
+        )
+
+    def erased(self, now: datetime) -> Self:
+        return self._changed(
+            now,
+            state="resolved",
+            outcome="The caller's record was erased.",
+            resolved_by="Kinline",
+            caller=AlertCaller(id=None, phone=None, display_name=None),
+            **dict.fromkeys(("words", "about"), ""),
+            **{name: [] for name in ("kinds", "emergency_kinds", "emergency_contacts")},
+            snapshot={},
+        )
 
     def _changed(self, now: datetime, **changes: Any) -> Self:
         return self.model_copy(update=changes | {"updated_at": now, "revision": self.revision + 1})

@@ -1,23 +1,32 @@
 """Alerts in the store. They share one hash tag, so that each changes together with the indexes.
 
-kinline:{alerts}:alert:ID    the Alert record
-kinline:{alerts}:unresolved  a set of ids
-kinline:{alerts}:all         every id, by time of creation
+kinline:{alerts}:alert:ID       the Alert record
+kinline:{alerts}:unresolved     a set of ids
+kinline:{alerts}:all            every id, by time of creation
+kinline:{alerts}:about:SUBJECT  ids of the alerts about one person, address or anonymous call
+kinline:{alerts}:unnoted        changes that a caller's `prompt_context` has yet to show
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from contextlib import suppress
 
 from gateway.alerts.alert import Alert, Report, with_report
-from memory.errors import NotFound
-from memory.store import Store, Write
+from memory.basics import now
+from memory.callers import Handle
+from memory.dossier import Dossier
+from memory.errors import NotFound, StoreDown, UnknownCaller
+from memory.people import People
+from memory.person import Person
+from memory.store import Write
 
 CHANNEL = "kinline:alerts"
 _UNRESOLVED, _ALL = "kinline:{alerts}:unresolved", "kinline:{alerts}:all"
+_UNNOTED = "kinline:{alerts}:unnoted"
 
 
 class AlertBook:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, people: People) -> None:
+        self._people, self._store = people, people.store
 
     async def report(self, alert_id: str, report: Report) -> Alert:
         return await self._change(alert_id, lambda alert: with_report(alert, alert_id, report))
@@ -36,6 +45,13 @@ class AlertBook:
 
         return await self._change(alert_id, existing)
 
+    async def attribute(self, call_id: str, subject: str, person: Person) -> None:
+        """Alerts that a call raised under a number are about this person, now that we know."""
+        for alert in await self.about([subject]):
+            if alert.call_id == call_id:
+                with suppress(NotFound):
+                    await self.change(alert.id, lambda each: each.attributed(person, now()))
+
     async def unresolved_ids(self) -> set[str]:
         return set(await self._store.run("SMEMBERS", _UNRESOLVED))
 
@@ -43,23 +59,77 @@ class AlertBook:
         """Of all alerts, newest first."""
         return await self.read(await self._store.run("ZREVRANGE", _ALL, offset, offset + limit - 1))
 
-    async def read(self, ids: list[str]) -> list[Alert]:
-        found = [await self._store.read(_key(alert_id), Alert) for alert_id in ids]
-        return [alert for alert in found if alert]
+    async def about(self, subjects: Collection[str]) -> list[Alert]:
+        """Oldest first."""
+        ids = [i for each in subjects for i in await self._store.run("SMEMBERS", _about(each))]
+        return sorted(await self.read(ids), key=lambda alert: alert.created_at)
+
+    async def read(self, ids: Collection[str]) -> list[Alert]:
+        return await self._store.read_many(map(_key, ids), Alert)
+
+    async def was_erased(self, alert: Alert) -> bool:
+        return await self._people.tombstones.predates(Handle.at(alert.about), alert.created_at)
+
+    async def erase(self, alert: Alert) -> Alert:
+        """Returns a blank to stand in for it, which every screen is sent."""
+        await self._store.run("DEL", _key(alert.id))
+        await self._store.run("ZREM", _ALL, alert.id)
+        for index in (_UNRESOLVED, _about(alert.about)):
+            await self._store.run("SREM", index, alert.id)
+        blank = alert.erased(now())
+        await self._store.publish(CHANNEL, blank.model_dump_json())
+        return blank
+
+    async def note(self, caller_id: str) -> None:
+        """Bring the alerts in a caller's `prompt_context` up to date."""
+
+        async def edit(dossier: Dossier) -> None:
+            alerts = await self.read(
+                await self._store.run("SINTER", _about(caller_id), _UNRESOLVED)
+            )
+            alerts.sort(key=lambda alert: alert.urgency)
+            dossier.person.open_alerts = [each.for_a_bot for each in alerts if each.for_a_bot]
+            dossier.touch()
+
+        with suppress(UnknownCaller):
+            await self._people.edit(Handle(id=caller_id), edit)
+
+    async def sweep(self) -> None:
+        for change in await self._store.run("SMEMBERS", _UNNOTED):
+            await self._note_change(change)
+
+    async def _note_change(self, change: str) -> None:
+        await self.note(change.split()[0])
+        await self._store.run("SREM", _UNNOTED, change)
 
     async def _change(self, alert_id: str, change: Callable[[Alert | None], Alert]) -> Alert:
+        unnoted: list[str] = []
+
         async def decide(stored: Alert | None, writes: list[Write]) -> Alert:
             alert = change(stored)
             writes += [
                 ("SREM" if alert.state == "resolved" else "SADD", _UNRESOLVED, alert_id),
                 ("ZADD", _ALL, alert.created_at.timestamp(), alert_id),
+                *([("SREM", _about(stored.about), alert_id)] if stored else []),
+                ("SADD", _about(alert.about), alert_id),
             ]
+            before = (stored.about, stored.for_a_bot) if stored else None
+            if alert.caller.id and before != (alert.about, alert.for_a_bot):
+                unnoted[:] = [f"{alert.caller.id} {alert_id} {alert.revision}"]
+                writes.append(("SADD", _UNNOTED, *unnoted))
             return alert
 
         alert = await self._store.change(_key(alert_id), Alert, decide)
         await self._store.publish(CHANNEL, alert.model_dump_json())
+        with suppress(StoreDown):  # the alert is safe, and the sweep will see to this
+            for each in unnoted:
+                await self._note_change(each)
         return alert
 
 
 def _key(alert_id: str) -> str:
     return f"kinline:{{alerts}}:alert:{alert_id}"
+
+
+def _about(subject: str) -> str:
+    return f"kinline:{{alerts}}:about:{subject}"

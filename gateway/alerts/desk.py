@@ -5,7 +5,7 @@ check against the store mends any that were missed. With the store down, screens
 """
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from weakref import WeakValueDictionary
 
@@ -47,6 +47,13 @@ class AlertDesk:
             await self._book.change(alert_id, lambda a: a.resolved(outcome, by, now()))
         )
 
+    async def erase(self, subjects: Collection[str]) -> int:
+        ours = [each for each in self._unresolved.values() if each.about in subjects]
+        alerts = {each.id: each for each in [*await self._book.about(subjects), *ours]}
+        for alert in alerts.values():
+            self._show(await self._book.erase(alert))
+        return len(alerts)
+
     def unresolved_about(self, subject: str) -> Alert | None:
         return next((each for each in self._unresolved.values() if each.about == subject), None)
 
@@ -80,10 +87,12 @@ class AlertDesk:
     async def refresh(self) -> None:
         ids = await self._book.unresolved_ids() | self._unresolved.keys()
         ours = dict(self._unresolved)
-        stored = {alert.id: alert for alert in await self._book.read(list(ids))}
+        stored = {alert.id: alert for alert in await self._book.read(ids)}
         for alert_id, alert in ours.items():
+            if alert_id not in stored and await self._book.was_erased(alert):
+                stored[alert_id] = alert.erased(now())
             # The store can lose its latest writes in a failover, or not have had them yet.
-            if alert_id not in stored or stored[alert_id].revision < alert.revision:
+            elif alert_id not in stored or stored[alert_id].revision < alert.revision:
                 stored[alert_id] = await self._book.restore(alert)
         for alert in stored.values():
             self._show(alert)
@@ -102,7 +111,7 @@ class AlertDesk:
 
     def _show(self, alert: Alert) -> Alert:
         known = self.known(alert.id)
-        if known and (alert.revision < known.revision or alert == known):
+        if known and (known.outranks(alert) or alert.model_dump() == known.model_dump()):
             return alert
         self._unresolved.pop(alert.id, None)
         self._resolved.pop(alert.id, None)

@@ -10,7 +10,7 @@ _LAST_TURNS = 6
 
 
 def subject(call_id: str, who: Handle) -> str:
-    return who.id or who.address or call_id
+    return who.subject or call_id
 
 
 def make_report(

@@ -4,8 +4,9 @@ from typing import Literal
 
 from aiohttp import web
 
-from gateway.api.requests import KEY_HOLDER, Page, body_of, gateway_of, query_of, respond
+from gateway.api.requests import KEY_HOLDER, body_of, gateway_of, query_of, respond
 from gateway.conversation.conversation import screen_aside
+from gateway.records.shapes import Page
 from memory.basics import Input, Name, Text
 
 routes = web.RouteTableDef()
@@ -32,22 +33,24 @@ class ScreeningRequest(Input):
 async def list_alerts(request: web.Request) -> web.Response:
     gateway, query = gateway_of(request), query_of(request, AlertQuery, limit=100)
     if query.state == "all":
-        alerts = await gateway.alerts.page(query.limit, query.offset)
+        alerts = await gateway.records.alerts.page(query.limit, query.offset)
     else:
-        alerts = await gateway.desk.unresolved()  # never paged, so that none can be overlooked
+        alerts = (
+            await gateway.records.desk.unresolved()
+        )  # never paged, so that none can be overlooked
     return respond({"alerts": [alert.public() for alert in alerts]})
 
 
 @routes.post("/v1/alerts/{id}/ack")
 async def acknowledge(request: web.Request) -> web.Response:
     by = (await body_of(request, Acknowledgement)).by or request[KEY_HOLDER]
-    alert = await gateway_of(request).desk.acknowledge(request.match_info["id"], by)
+    alert = await gateway_of(request).records.desk.acknowledge(request.match_info["id"], by)
     return respond(alert.public())
 
 
 @routes.post("/v1/alerts/{id}/resolve")
 async def resolve(request: web.Request) -> web.Response:
-    body, desk = await body_of(request, Resolution), gateway_of(request).desk
+    body, desk = await body_of(request, Resolution), gateway_of(request).records.desk
     alert = await desk.resolve(
         request.match_info["id"], body.outcome, body.by or request[KEY_HOLDER]
     )

@@ -4,7 +4,8 @@ import logging
 
 from aiohttp import web
 
-from gateway.api import alerts, call_log, callers, calls, chat, health, oncall
+from gateway.api import alerts, callers, calls, chat, documents, health, memories, oncall
+from gateway.api.agents import serve_agents
 from gateway.api.requests import GATEWAY, KEY_HOLDER, Handler, gateway_of, respond
 from gateway.api.sockets import SOCKETS, close_sockets
 from gateway.service import Gateway
@@ -22,11 +23,13 @@ _STATUS_BY_KIND = {
     errors.NotFound: 404,
     errors.Conflict: 409,
     errors.Unavailable: 503,
+    errors.SetupNeeded: 501,
 }
 _HTTP_ERRORS = {
     404: "There is no such route. They are listed in docs/api.md.",
     405: "This route does not take that method.",
-    413: f"The body is over {LARGEST_BODY // 2**20} MiB.",
+    413: f"The body is over {LARGEST_BODY // 2**20} MiB "
+    f"(a restore may have {callers.LARGEST_EXPORT // 2**20}).",
 }
 
 
@@ -41,8 +44,9 @@ def make_app(gateway: Gateway) -> web.Application:
         app.add_routes(carrier.routes(gateway.switchboard))
     app[KEYLESS] = set(app.router.routes())
 
-    for module in (callers, call_log, calls, alerts, chat):
+    for module in (callers, documents, memories, calls, alerts, chat):
         app.add_routes(module.routes)
+    serve_agents(app)
     return app
 
 

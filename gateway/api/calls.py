@@ -7,6 +7,7 @@ from aiohttp import web
 from gateway.api.requests import body_of, gateway_of, respond
 from gateway.outreach.dialler import CallRequest
 from gateway.service import Gateway
+from memory import logbook
 
 routes = web.RouteTableDef()
 
@@ -15,7 +16,7 @@ routes = web.RouteTableDef()
 async def place_call(request: web.Request) -> web.Response:
     wanted, key = await body_of(request, CallRequest), request.headers.get("Idempotency-Key")
     call = await gateway_of(request).dialler.place(wanted, key)
-    return respond({"call_id": call.id, "status": call.status, "direction": call.direction}, 202)
+    return respond(call.receipt, 202)
 
 
 @routes.get("/v1/calls/{id}")
@@ -31,11 +32,11 @@ async def end_call(request: web.Request) -> web.Response:
 
 
 async def _describe(gateway: Gateway, call_id: str) -> dict[str, Any]:
-    turns = await gateway.calls.turns(call_id)  # first, since wrap-up moves them to the log
-    call = await gateway.calls.get(call_id)
+    turns = await gateway.records.calls.turns(call_id)  # first, since wrap-up moves them to the log
+    call = await gateway.records.calls.get(call_id)
     logged = None
     if call.wrapped_up and call.who.id:
-        logged = await gateway.people.logged_call(call.who.id, call.id)
+        logged = await logbook.entry(await gateway.records.people.open(call.who), call.id)
     return {
         "call_id": call.id,
         "caller_id": call.who.id,

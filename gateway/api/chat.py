@@ -54,7 +54,7 @@ async def make_token(request: web.Request) -> web.Response:
         who = Handle.read(wanted.phone, gateway.settings.region)
     with suppress(StoreDown):  # the chat must open all the same
         async with within(1):
-            if not await gateway.people.find(who) and who.id:
+            if not await gateway.records.people.find(who) and who.id:
                 raise UnknownCaller
     token = gateway.keys.sign("chat", who.model_dump(exclude_none=True))
     return respond({"token": token, "expires_in": TOKEN_SECONDS["chat"]})

@@ -17,7 +17,7 @@ async def health(request: web.Request) -> web.Response:
     gateway, store = gateway_of(request), "up"
     try:
         async with within(1):
-            await gateway.store.run("PING")
+            await gateway.records.store.run("PING")
     except StoreDown:
         store = "down"
     mute = gateway.carriers and gateway.speech is None
@@ -26,12 +26,12 @@ async def health(request: web.Request) -> web.Response:
             "status": "degraded" if store == "down" or mute else "ok",
             "version": __version__,
             "store": store,
-            "spooled_writes": await gateway.journal.backlog(),
+            "spooled_writes": await gateway.records.journal.backlog(),
             "conversations": len(gateway.conversations),
             "carriers": list(gateway.carriers),
             "speech": gateway.speech.description if gateway.speech else "none",
             "dialogue": gateway.bot.name,
             "screening": "rules",
-            "search": "none",
+            "search": gateway.records.finder.description,
         }
     )

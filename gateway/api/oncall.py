@@ -36,7 +36,7 @@ async def socket(request: web.Request) -> web.WebSocketResponse:
 
 
 async def _watch(gateway: Gateway, socket: JsonSocket) -> None:
-    holder, desk = await socket.hello(gateway.keys.holder), gateway.desk
+    holder, desk = await socket.hello(gateway.keys.holder), gateway.records.desk
     if holder is None:
         return
     outbox: asyncio.Queue[Alert] = asyncio.Queue(_MOST_WAITING)

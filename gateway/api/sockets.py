@@ -9,7 +9,7 @@ from aiohttp import WSCloseCode, web
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from adapters.sockets import REFUSED, close_within, next_payload
-from gateway.api.requests import bad_input
+from gateway.validation import bad_input
 from memory.errors import BadInput, KinlineError, Refused
 
 Frame = TypeVar("Frame")

@@ -53,5 +53,7 @@ async def _running_gateway(settings: Settings) -> AsyncIterator[Client]:
     if running:
         yield client
         return
-    async with serving(without_carriers(settings, host="127.0.0.1", port=0)) as server:
+    async with serving(
+        without_carriers(settings, host="127.0.0.1", port=0, encoder=False)
+    ) as server:
         yield Client(server.url, client.key)

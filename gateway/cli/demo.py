@@ -47,7 +47,7 @@ async def demo(models_dir: Path, recording: Path, *, text: bool) -> None:
         show(f"The demo is held as text{reason}. No model is downloaded.", "yellow")
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="kinline-demo-")))
-        settings = Settings(data_dir=folder, models_dir=models_dir, port=0)
+        settings = Settings(data_dir=folder, models_dir=models_dir, port=0, encoder=False)
         if voiced:
             carrier = await stack.enter_async_context(SimulatedTwilio())
             settings.twilio = carrier.settings

@@ -2,21 +2,21 @@
 
 import asyncio
 import logging
-import signal
 import sys
-from collections.abc import Coroutine
-from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-import uvloop
 
 from adapters.speech.downloads import Models, voice_extra_installed
+from gateway.cli import caller as callers
 from gateway.cli import chat as chatting
 from gateway.cli import demo as demonstration
+from gateway.cli import memory as memories
+from gateway.cli.agent import serve_stdio
 from gateway.cli.client import Client
 from gateway.cli.oncall import OnCall
+from gateway.cli.running import run
 from gateway.cli.terminal import show
 from gateway.keys import admin_key, key_file
 from gateway.server import local_url, serving
@@ -33,12 +33,14 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they would print local variables, and so keys
 )
+app.add_typer(callers.app, name="caller")
+app.add_typer(memories.app, name="memory")
 
 
 @app.command()
 def serve() -> None:
     """Run the gateway."""
-    _run(_serve(load_settings()))
+    run(_serve(load_settings()))
 
 
 @app.command()
@@ -49,23 +51,26 @@ def demo(
     ),
 ) -> None:
     """Play a whole call against a simulated carrier, on a throwaway store."""
-    _run(demonstration.demo(load_settings().models_dir, recording, text=text))
+    run(demonstration.demo(load_settings().models_dir, recording, text=text))
 
 
 @app.command()
 def setup(
-    text: Annotated[bool, typer.Option("--text", help="Leave out the speech models.")] = False,
+    text: Annotated[bool, typer.Option("--text", help="Leave out the models.")] = False,
 ) -> None:
-    """Fetch the store server and the speech models now, so that nothing is needed later."""
+    """Fetch the store server and the models now, so that nothing is needed later."""
     settings = load_settings()
     show(f"Store: {'KINLINE_REDIS_URL' if settings.redis_url else store_program(log.info)}")
     if text:
         return
     if not voice_extra_installed():
-        show('No speech models were fetched. They need the voice extra: pip install ".[voice]"')
+        show('No models were fetched. They need the voice extra: pip install ".[voice]"')
         return
     fetch_models(settings)
-    Models(settings.models_dir, log.info).piper(demonstration.PERSON_VOICE)
+    models = Models(settings.models_dir, log.info)
+    models.piper(demonstration.PERSON_VOICE)
+    if settings.encoder:
+        models.encoder()
     show(f"Models: {settings.models_dir}")
 
 
@@ -75,7 +80,7 @@ def chat(
     user_id: Annotated[str, typer.Option(help="Whom to chat as, with no number.")] = "terminal",
 ) -> None:
     """Type to the companion. `quit` or Ctrl-D ends the chat."""
-    _run(chatting.chat(load_settings(), {"phone": phone} if phone else {"user_id": user_id}))
+    run(chatting.chat(load_settings(), {"phone": phone} if phone else {"user_id": user_id}))
 
 
 @app.command()
@@ -88,7 +93,17 @@ def oncall(
     if url and not url.startswith(("http://", "https://")):
         raise typer.BadParameter("it must start with http:// or https://", param_hint="--url")
     gateway = url.rstrip("/") if url else local_url(settings.host, settings.port)
-    _run(OnCall(Client(gateway, admin_key(settings)), name).run())
+    run(OnCall(Client(gateway, admin_key(settings)), name).run())
+
+
+@app.command()
+def mcp(
+    caller: Annotated[
+        str | None, typer.Option(help="Keep the agent to this one number, id or user:NAME.")
+    ] = None,
+) -> None:
+    """Serve the memory and call tools to an agent, over standard input and output."""
+    run(serve_stdio(load_settings(), caller))
 
 
 def main() -> None:
@@ -111,24 +126,3 @@ async def _serve(settings: Settings) -> None:
             show("No carrier is set up, so there is chat but no phone calls.")
         show("Alerts go only to connected on-call clients. Keep `kinline oncall` open.", "yellow")
         await asyncio.Event().wait()
-
-
-def _run(command: Coroutine[Any, Any, None]) -> None:
-    """Run until done or signalled. A second signal does not wait for the clean-up."""
-
-    async def stoppable() -> None:
-        loop, task = asyncio.get_running_loop(), asyncio.create_task(command)
-        stops = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-
-        def stop() -> None:
-            task.cancel()
-            for each in stops:
-                signal.signal(each, signal.SIG_DFL)
-
-        for each in stops:
-            if signal.getsignal(each) is not signal.SIG_IGN or each is signal.SIGINT:  # nohup
-                loop.add_signal_handler(each, stop)
-        with suppress(asyncio.CancelledError):
-            await task
-
-    uvloop.run(stoppable())

@@ -15,16 +15,22 @@ from datetime import timedelta
 from gateway.alerts.alert import AlertLevel
 from gateway.alerts.desk import AlertDesk
 from gateway.alerts.reports import make_report, subject
-from gateway.journal import CallSaved, Journal, TurnAdded
+from gateway.journal import CallSaved, Forgotten, Journal, TurnAdded
 from memory.basics import now, shorten
 from memory.call_log import Turn
+from memory.callers import Handle
 from memory.calls import Call
+from memory.forgetting import scrub_record
+from memory.memories import Source
+from memory.person import Person
+from memory.redaction import FORGOTTEN, Redaction
 from memory.text import join
 from personas.bot import Bot, HangUp, Scene
 from personas.companion import Companion
 from personas.dialogue import HELP_KEY, AlertState, Decision, Heard, Watch, decide, decide_wordless
 from personas.languages import Kind, language_to_answer
 from personas.screening import Screening, screen, screen_after
+from personas.wishes import Forget
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +65,7 @@ class Conversation:
     ) -> None:
         self.call, self.scene = call, scene
         self._bot, self._journal, self._desk, self._speaks = bot, journal, desk, speaks
+        self._who = call.who
         self._turns: list[Turn] = []
         self._watch = Watch()
         self._last_fragment = ""
@@ -117,8 +124,34 @@ class Conversation:
             heard = replace(answer, screening=Screening((kind,)) | answer.screening)
         if decision.welfare:
             await self._alert(Screening(), "[no words, three times running]", "welfare")
-        if heard:
+        if heard and decision.forget:
+            await self._forget(heard, decision.forget)
+        elif heard:
             await self.note(heard)
+
+    def redact(self, redaction: Redaction) -> None:
+        """Take something out of this conversation's own copies, the bot's view among them."""
+        scrub_record(self.call, self._turns, redaction)
+        person = self.scene.person
+        self.scene = replace(
+            self.scene,
+            turns=tuple(map(_brief, self._turns)),
+            person=person and person.model_copy(update={"last_calls": [], "foremost": []}),
+            prompt_context=redaction.scrub_context(self.scene.prompt_context),
+        )
+
+    def refresh(self, person: Person) -> None:
+        self.scene = replace(self.scene, person=person, prompt_context=person.prompt_context)
+
+    def disown(self) -> None:
+        """The caller has been erased. Their words are still screened, and nothing else is kept."""
+        self._who = Handle(phone=self._who.phone, extension=self._who.extension)
+        for turn in self._turns:
+            turn.text = FORGOTTEN
+        turns = tuple(map(_brief, self._turns))
+        self.scene = replace(
+            self.scene, person=None, prompt_context="", anonymous=True, turns=turns
+        )
 
     async def note(self, heard: Heard) -> None:
         """Store a caller's turn."""
@@ -150,7 +183,14 @@ class Conversation:
                 await self.commit(self.draft_wordless(sound=False))
         finally:
             ended = self.call.model_copy(update={"status": "completed", "ended_at": now()})
-            await self._journal.write(ended.id, CallSaved(call=ended, turns=self._turns))
+            await self._journal.write_about(ended, CallSaved(call=ended, turns=self._turns))
+
+    async def _forget(self, request: Heard, wish: Forget) -> None:
+        cited = [] if wish.turn is None else [Source(call_id=self.call.id, turn=wish.turn)]
+        redaction = Redaction(words=[wish.words or ""], topic=wish.topic, sources=cited)
+        await self.note(replace(request, text=redaction.scrub(request.text)))
+        self.redact(redaction)
+        await self._journal.write_about(self.call, Forgotten(redaction=redaction))
 
     def _draft(self, heard: Heard | None, decision: Decision, scene: Scene) -> Draft:
         return Draft(heard, decision, scene.language, self._pieces(decision, scene))
@@ -198,7 +238,7 @@ class Conversation:
     ) -> None:
         if self._emergency and not self.in_crisis:  # that one is over, and this is a new alert
             self._watch = self._watch.after_crisis()
-        report = make_report(self.call.id, self.call.who, self.scene, found, words, at_least)
+        report = make_report(self.call.id, self._who, self.scene, found, words, at_least)
         report.only_words = only_words
         self._emergency = self.in_crisis or bool(found.emergencies)
         self._alert_id = await self._desk.report(report)
@@ -209,6 +249,9 @@ class Conversation:
 
     async def _add(self, turn: Turn) -> None:
         self._turns.append(turn)
-        brief = turn.model_copy(update={"text": shorten(turn.text, _LONG_TEXT)})
-        self.scene = replace(self.scene, turns=(*self.scene.turns, brief))
-        await self._journal.write(self.call.id, TurnAdded(index=len(self._turns) - 1, turn=turn))
+        self.scene = replace(self.scene, turns=(*self.scene.turns, _brief(turn)))
+        await self._journal.write_about(self.call, TurnAdded(index=len(self._turns) - 1, turn=turn))
+
+
+def _brief(turn: Turn) -> Turn:
+    return turn.model_copy(update={"text": shorten(turn.text, _LONG_TEXT)})

@@ -4,42 +4,42 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 
-from gateway.alerts.desk import AlertDesk
+from gateway.background import Background
 from gateway.conversation.conversation import Conversation
-from gateway.journal import CallSaved, Journal
+from gateway.journal import CallSaved
+from gateway.records.forgetter import Notice
+from gateway.records.records import Records
 from gateway.settings import Settings
 from memory.basics import now
-from memory.calls import LEASE_SECONDS, RINGING_SECONDS, Call, Calls
-from memory.errors import SharedNumber, StoreDown
-from memory.people import People
+from memory.callers import Handle
+from memory.calls import LEASE_SECONDS, RINGING_SECONDS, Call
+from memory.errors import SharedNumber, StoreDown, UnknownCaller
 from memory.person import Person
 from memory.phones import country_of
+from memory.search.passages import Passage
 from memory.store import within
 from personas.bot import Bot, Scene
 from personas.languages import DEFAULT_LANGUAGE, usual_language
+from personas.recollection import fit_for_a_bot
 
 log = logging.getLogger(__name__)
 
 _CONTEXT_SECONDS = 1
+_MOST_RECALLED = 8
 
 End = Callable[[], Awaitable[object]]
 
 
 class Conversations:
-    def __init__(
-        self,
-        settings: Settings,
-        bot: Bot,
-        people: People,
-        calls: Calls,
-        journal: Journal,
-        desk: AlertDesk,
-    ) -> None:
-        self._settings, self._bot, self._people, self._calls = settings, bot, people, calls
-        self._journal, self._desk = journal, desk
+    def __init__(self, settings: Settings, bot: Bot, records: Records) -> None:
+        self._settings, self._bot, self._records = settings, bot, records
+        self._people, self._calls = records.people, records.calls
         self._expected: dict[str, tuple[Call, Person | None]] = {}
         self._live: dict[str, End] = {}
+        self._briefed: dict[str, Conversation] = {}
+        self._refreshing = Background()
         self._idle = asyncio.Event()
         self._idle.set()
 
@@ -60,9 +60,13 @@ class Conversations:
         self._idle.clear()
         try:
             call, scene = await self._brief(call, speaks)
-            await self._journal.write(call.id, CallSaved(call=call))
-            yield Conversation(call, scene, self._bot, self._journal, self._desk, speaks)
+            journal, desk = self._records.journal, self._records.desk
+            conversation = Conversation(call, scene, self._bot, journal, desk, speaks)
+            self._briefed[call.id] = conversation
+            await journal.write_about(call, CallSaved(call=call))
+            yield conversation
         finally:
+            self._briefed.pop(call.id, None)
             self._live.pop(call.id, None)
             if not self._live:
                 self._idle.set()
@@ -79,6 +83,34 @@ class Conversations:
 
     async def renew_leases(self) -> None:
         await self._calls.keep_open(list(self._live), LEASE_SECONDS)
+
+    def take_notice(self, notice: Notice) -> None:
+        for call_id, (call, _) in list(self._expected.items()):
+            if call.who.subject in notice.subjects:
+                self._expected[call_id] = call.model_copy(update={"prompt_context": ""}), None
+        for conversation in self._briefed.values():
+            if conversation.call.who.subject not in notice.subjects:
+                continue
+            if notice.redaction:
+                conversation.redact(notice.redaction)
+                self._refreshing.start(self._refresh(conversation))
+            else:
+                conversation.disown()
+
+    async def close(self) -> None:
+        await self._refreshing.stop()
+
+    async def _refresh(self, conversation: Conversation) -> None:
+        with suppress(StoreDown, SharedNumber, UnknownCaller):
+            conversation.refresh(await self._people.get(conversation.call.who))
+
+    async def _recall(self, who: Handle, words: str) -> list[Passage]:
+        """A reply cannot wait long, and can do without."""
+        with suppress(StoreDown, SharedNumber, UnknownCaller):
+            async with within(_CONTEXT_SECONDS):
+                found = await self._records.finder.search(who, words, _MOST_RECALLED, patient=False)
+                return await asyncio.to_thread(list, filter(fit_for_a_bot, found))
+        return []
 
     async def _brief(self, call: Call, speaks: Callable[[str], bool]) -> tuple[Call, Scene]:
         call, person = self._expected.pop(call.id, (call, None))
@@ -97,7 +129,7 @@ class Conversations:
             update={
                 "status": "in-progress",
                 "answered_at": now(),
-                "who": person.caller.handle if person else call.who,
+                "who": person.caller.reached_at(call.who) if person else call.who,
                 "prompt_context": call.prompt_context or context,
                 "context_missing": missing,
             }
@@ -113,5 +145,7 @@ class Conversations:
             prompt_context=context,
             context_missing=missing or shared,
             anonymous=call.who.anonymous,
+            shared_line=shared,
             purpose=call.purpose,
+            recall=partial(self._recall, call.who),
         )

@@ -1,4 +1,4 @@
-"""After a conversation: log it, then update the caller's documents.
+"""After a conversation: log it, then update the caller's documents and memories.
 
 Each step has one effect however often it runs, so a job that dies between them simply runs again.
 """
@@ -6,11 +6,14 @@ Each step has one effect however often it runs, so a job that dies between them 
 import asyncio
 from contextlib import suppress
 
+from gateway.alerts.book import AlertBook
 from gateway.jobs import Jobs
+from memory import history, logbook, shelf
 from memory.call_log import LoggedCall, Notes, Turn
-from memory.callers import Handle
+from memory.callers import Enrolment, Handle
 from memory.calls import Call, Calls
-from memory.errors import SharedNumber
+from memory.dossier import Dossier
+from memory.errors import Conflict, Erased, SharedNumber, UnknownCaller
 from memory.people import People
 from memory.person import Person
 from personas.languages import language_of
@@ -20,9 +23,16 @@ WRAP_UP = "wrap_up"
 _SWEEP_BATCH = 200
 
 
+class _Outdated(Exception):
+    """The turns have been redacted, or moved to the log, since they were read."""
+
+
 class WrapUp:
-    def __init__(self, people: People, calls: Calls, jobs: Jobs, language: str) -> None:
-        self._people, self._calls, self._jobs, self._language = people, calls, jobs, language
+    def __init__(
+        self, people: People, calls: Calls, alerts: AlertBook, jobs: Jobs, language: str
+    ) -> None:
+        self._people, self._calls, self._alerts = people, calls, alerts
+        self._jobs, self._language = jobs, language
         jobs.register(WRAP_UP, self.run)
 
     async def sweep(self) -> None:
@@ -31,39 +41,105 @@ class WrapUp:
             await self._jobs.add(WRAP_UP, call_id)
 
     async def run(self, call_id: str) -> None:
-        stored = await self._calls.find(call_id)
-        if stored is None or stored.wrapped_up:
-            return await self._calls.forget_due(call_id)
+        while (call := await self._calls.find(call_id)) and not call.wrapped_up:
+            try:
+                return await self._wrap_up(call)
+            except _Outdated:
+                continue
+            except UnknownCaller:  # they have been erased
+                return await self._calls.erase(call)
+        return await self._calls.forget_due(call_id)
+
+    async def log_report(self, who: Handle, report: LoggedCall) -> tuple[Person, LoggedCall]:
+        """Log what a client says of a call. If the call is ours, what we have of it is attached."""
+        while call := await self._calls.find(report.id):
+            person = await self._claim(call, who)
+            turns = await self._calls.turns(call.id)
+            entry = report if call.wrapped_up and call.answered_at and not turns else None
+            with suppress(_Outdated):
+                entry = entry or _entry(call, turns).amended(report)
+                return await self._log_then_update(person.caller.handle, entry, turns)
+        return await self._log_then_update(who, report)
+
+    async def _claim(self, call: Call, who: Handle) -> Person:
+        """A call from a shared or withheld number becomes theirs. Anyone else's is refused."""
+        person = await self._people.find(who)
+        theirs = [person.caller.id, *person.caller.addresses] if person else [who.subject]
+        if call.who.subject not in (None, *theirs):
+            raise Conflict("call_id: that call was with somebody else", code="wrong_caller")
+        person = person or await self._people.enrol(who, Enrolment())
+        if not call.who.id:
+            await self._alerts.attribute(call.id, call.who.subject or call.id, person)
+            await self._calls.attribute(call, person.caller.reached_at(call.who))
+        return person
+
+    async def _wrap_up(self, stored: Call) -> None:
         call, logged = stored.model_copy(), False
         call.advance("completed" if call.answered_at else "failed")
         if call.answered_at:
-            turns = await self._calls.turns(call_id)
-            if not call.who.anonymous:
+            turns = await self._calls.turns(call.id)
+            if subject := call.who.subject:
                 with suppress(SharedNumber):
-                    person, _ = await self.log_then_update(call.who, _entry(call, turns))
-                    call.who, logged = person.caller.handle, True
-            if not logged:
-                call.summary = (await self._reflect(turns, None)).summary
+                    person, _ = await self._log_then_update(call.who, _entry(call, turns), turns)
+                    if not call.who.id:
+                        await self._alerts.attribute(call.id, subject, person)
+                    call.who, logged = person.caller.reached_at(call.who), True
+            call.summary = None if logged else (await self._reflect(turns, None)).summary
         # A call that never said it had ended keeps its turns, in case more are in some spool.
-        return await self._calls.close(stored, call, turns_logged=logged and bool(call.ended_at))
+        await self._calls.close(stored, call, turns_logged=logged and bool(call.ended_at))
 
-    async def log_then_update(self, who: Handle, entry: LoggedCall) -> tuple[Person, LoggedCall]:
+    async def _log_then_update(
+        self, who: Handle, entry: LoggedCall, our_turns: list[Turn] | None = None
+    ) -> tuple[Person, LoggedCall]:
         """An entry with a transcript is reflected on, and gets our summary if it has none."""
-        if not (turns := entry.transcript) and entry.summary:
-            return await self._people.log_call(who, entry)
-        reflection = await self._reflect(turns or [], await self._people.find(who))
-        entry.summary = entry.summary or reflection.summary
-        entry.metadata = entry.metadata.model_copy(
-            update=reflection.notes.model_dump(exclude_unset=True)
+        turns, reflection = entry.transcript or [], None
+        if turns or not entry.summary:
+            reflection = await self._reflect(turns, await self._people.find(who))
+            entry.summary = entry.summary or reflection.summary
+            noted = reflection.notes.model_dump(exclude_unset=True)
+            entry.metadata = entry.metadata.model_copy(update=noted)
+
+        async def log(dossier: Dossier) -> tuple[Person, LoggedCall]:
+            if our_turns is not None:
+                await self._check_unchanged(entry.id, our_turns)
+            return dossier.person, await logbook.add(dossier, entry)
+
+        async def update(dossier: Dossier) -> tuple[Person, LoggedCall]:
+            logged = await logbook.entry(dossier, entry.id) or entry
+            # A call taken for dead may go on, and end again.
+            if await dossier.is_first(f"{entry.id}:{len(turns)}"):
+                current = reflection if logged.transcript == turns else None
+                await self._update(dossier, logged, current)
+            return dossier.person, logged
+
+        person, logged = await self._people.edit(who, log, create=True)
+        return (
+            await self._people.edit(person.caller.handle, update)
+            if reflection
+            else (person, logged)
         )
-        person, entry = await self._people.log_call(who, entry)
-        person, _ = await self._people.update_documents(
-            person.caller.handle,
-            lambda current: reflection.changes(current, entry.started_at, entry.summary),
-            source=f"call:{entry.id}",
-            once=f"{entry.id}:{len(turns or [])}",  # a call taken for dead may go on, and end again
+
+    async def _update(
+        self, dossier: Dossier, call: LoggedCall, reflection: Reflection | None
+    ) -> None:
+        person = dossier.person
+        reflection = reflection or await self._reflect(call.transcript or [], person)
+        history.update(
+            dossier, reflection.changes(person, call.started_at, call.summary), f"call:{call.id}"
         )
-        return person, entry
+        if noticed := await asyncio.to_thread(
+            list, reflection.memories(person, call.id, call.started_at)
+        ):
+            async with shelf.changing(dossier) as memories:
+                for memory, said_at in noticed[: memories.room]:
+                    memories.save(memory, said_at)
+
+    async def _check_unchanged(self, call_id: str, turns: list[Turn]) -> None:
+        """Erasure and forgetting change the call before the person, so this catches both."""
+        if await self._calls.find(call_id) is None:
+            raise Erased
+        if (await self._calls.turns(call_id))[: len(turns)] != turns:
+            raise _Outdated
 
     async def _reflect(self, turns: list[Turn], person: Person | None) -> Reflection:
         def reflect() -> Reflection:

@@ -127,7 +127,7 @@ class Dialler:
             raise Conflict("This caller has no phone number.", code="no_number")
         if not urgent:
             check_calling_hours(person.caller, self._settings.calling_hours, call.created_at)
-        call.who, call.prompt_context = person.caller.handle, person.prompt_context
+        call.who, call.prompt_context = person.caller.reached_at(call.who), person.prompt_context
         return person
 
     async def _place_blind(self, call: Call, person: Person | None) -> Call:
@@ -135,7 +135,7 @@ class Dialler:
         stored = self._placed_blind.setdefault(call.id, call)
         if stored is call:
             asyncio.get_running_loop().call_later(RINGING_SECONDS, self._placed_blind.pop, call.id)
-            await self._journal.write(call.id, CallPlaced(call=call))
+            await self._journal.write_about(call, CallPlaced(call=call))
         return stored
 
     async def _dial(self, carrier: Carrier, call: Call) -> None:

@@ -128,5 +128,5 @@ async def test_an_alert_that_the_store_loses_is_put_back(kinline, store):
     await tell(kinline, "I have fallen")
     (alert,) = await kinline.alerts()
     await store.run("DEL", *await store.run("KEYS", "kinline:{alerts}:*"))
-    await kinline.gateway.desk.refresh()
+    await kinline.gateway.records.desk.refresh()
     assert (await kinline.post(f"/v1/alerts/{alert['id']}/ack"))["words"] == "I have fallen"

@@ -25,7 +25,9 @@ async def test_every_route_needs_the_key_unless_it_checks_something_else(start):
     closed = [route for route in app.router.routes() if route not in app[KEYLESS]]
     assert len(closed) > 15
     for route in closed:
-        path = route.resource.canonical.format(phone=MAY, id="x", doc_type="soul")
+        path = route.resource.canonical.format(
+            phone=MAY, id="x", document="soul", handle="x", name="x"
+        )
         for key in (None, KEY[:-1], "é"):
             if route.method != "HEAD":
                 status, body = await kinline.http(route.method, f"{path}?key={KEY}", key=key)

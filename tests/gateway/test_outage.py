@@ -5,9 +5,9 @@ import signal
 
 import pytest
 
+from gateway.conversation.wrap_up import WrapUp
 from memory.basics import now
 from memory.calls import Call, Calls
-from memory.people import People
 from tests.support.running import MAY, turns
 from tests.support.waiting import eventually
 
@@ -41,7 +41,9 @@ async def test_a_call_is_answered_screened_and_spooled(kinline, carrier, speech,
     outage[1]()
     logged = await kinline.wrapped_up()
     assert turns(logged, "caller") == ["I have fallen"] and logged["metadata"]["context_missing"]
-    assert (await kinline.get("/v1/alerts?state=all"))["alerts"] == [alert]
+    (stored,) = (await kinline.get("/v1/alerts?state=all"))["alerts"]
+    assert (stored["id"], stored["words"], stored["state"]) == (alert["id"], alert["words"], "open")
+    assert stored["caller"]["display_name"] == "May"  # now that the store can say who it was
     assert (await kinline.client.caller(MAY))["persona"]["memory"]["version"] == 1
     assert (await kinline.get("/health"))["spooled_writes"] == 0
 
@@ -108,13 +110,13 @@ async def test_a_chat_whose_gateway_is_killed_is_wrapped_up_by_another(commands,
         process.kill()
         await process.wait()
     kinline = await start()
-    (call_id,) = await kinline.gateway.store.run("ZRANGE", "kinline:open-calls", 0, -1)
-    await kinline.gateway.calls.keep_open([call_id], -1)  # its lease runs out
+    (call_id,) = await kinline.gateway.records.store.run("ZRANGE", "kinline:open-calls", 0, -1)
+    await kinline.gateway.records.calls.keep_open([call_id], -1)  # its lease runs out
     assert turns(await kinline.wrapped_up(), "caller") == ["My son Tom rang yesterday"]
 
 
 async def test_a_wrap_up_that_fails_between_log_and_update_does_each_once(kinline, monkeypatch):
-    update, logged_by_then = People.update_documents, []
+    update, logged_by_then = WrapUp._update, []
 
     async def fail_once(self, *arguments, **named):
         logged_by_then.append(len(await kinline.calls()))
@@ -122,12 +124,12 @@ async def test_a_wrap_up_that_fails_between_log_and_update_does_each_once(kinlin
             raise RuntimeError("failing on purpose")
         return await update(self, *arguments, **named)
 
-    monkeypatch.setattr(People, "update_documents", fail_once)
+    monkeypatch.setattr(WrapUp, "_update", fail_once)
     async with kinline.chat() as chat:
         await chat.reply()
         await chat.ask("My son Tom rang yesterday")
     logged = await kinline.wrapped_up()
-    await asyncio.gather(*(kinline.gateway.wrap_up.run(logged["id"]) for _ in range(3)))
+    await asyncio.gather(*(kinline.gateway.records.wrap_up.run(logged["id"]) for _ in range(3)))
 
     assert logged_by_then == [1, 1]
     assert await kinline.calls() == [logged]
@@ -162,8 +164,8 @@ async def test_turns_in_a_dead_gateways_spool_reach_a_call_that_was_wrapped_up_w
         await process.wait()
     redis.revive()
     other = await start(data_dir=commands.folder / "elsewhere")
-    (call_id,) = await other.gateway.store.run("ZRANGE", "kinline:open-calls", 0, -1)
-    await other.gateway.wrap_up.run(call_id)
+    (call_id,) = await other.gateway.records.store.run("ZRANGE", "kinline:open-calls", 0, -1)
+    await other.gateway.records.wrap_up.run(call_id)
     assert turns(await other.wrapped_up(), "caller") == ["My son Tom rang yesterday"]
 
     restarted = await start(data_dir=commands.folder / "data")
@@ -172,7 +174,7 @@ async def test_turns_in_a_dead_gateways_spool_reach_a_call_that_was_wrapped_up_w
         return not (await restarted.get("/health"))["spooled_writes"]
 
     await eventually(replayed)
-    await restarted.gateway.calls.keep_open([call_id], -1)  # its new lease runs out
+    await restarted.gateway.records.calls.keep_open([call_id], -1)  # its new lease runs out
     logged = await restarted.wrapped_up()
     assert turns(logged, "caller") == ["My son Tom rang yesterday", "I slept well"]
 

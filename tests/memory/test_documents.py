@@ -22,6 +22,16 @@ def test_memory_for_one_date_is_appended_once():
     assert content == {"2026-05-01": "Ate well.\nAte"}
 
 
+def test_two_notes_on_one_day_both_stay_whatever_their_shape():
+    def both(first, second):
+        day = "2026-05-01"
+        return merge("memory", {day: first}, {day: second})[day]
+
+    assert both("Ate well.", {"mood": "low"}) == ["Ate well.", {"mood": "low"}]
+    assert both(["Ate well."], "Slept.") == ["Ate well.", "Slept."]
+    assert both({"note": "Ate well."}, {"note": "Slept."}) == {"note": "Ate well.\nSlept."}
+
+
 def history_of(contents):
     document, history = None, []
     for content in contents:

@@ -1,5 +1,8 @@
+from dataclasses import replace
+
 import pytest
 
+from memory.call_log import Turn
 from personas.dialogue import Heard, Watch, decide, decide_wordless
 from personas.screening import screen
 from tests.personas.scenes import person, scene
@@ -18,6 +21,8 @@ def talk(*lines, alert="open", **changes):
     watch, where = Watch(), scene(**{"person": person(key_facts=FACTS)} | changes)
     for line in lines:
         heard = Heard(line, screen(line)) if isinstance(line, str) else line
+        if heard:
+            where = replace(where, turns=(*where.turns, Turn(role="caller", text=heard.text)))
         decision = decide(watch, heard, where, alert)
         watch = decision.watch.after_saying(decision.words or "")
     return decision

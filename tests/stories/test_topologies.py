@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from gateway.store_program import store_program
+from tests.support.running import HERS
 from tests.support.waiting import eventually
 
 
@@ -76,3 +77,11 @@ async def test_a_call_alerts_another_replica_and_is_wrapped_up(launch, start, ca
         await asyncio.wait_for(screen.next("alert"), 2)
     await call.hang_up()
     assert "pressed 9" in (await there.wrapped_up())["summary"]
+
+    await here.remember("Her son is in debt", key="son")
+    assert await there.search("debt")
+    await there.client.request("DELETE", f"{HERS}/memories/son")
+    export = await here.get(f"{HERS}/export")
+    await here.client.request("DELETE", HERS)
+    await there.post("/v1/callers/restore", **export)
+    assert "debt" not in await here.context()

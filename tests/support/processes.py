@@ -17,7 +17,12 @@ class Commands:
         self.folder, self.started = folder, []
 
     async def start(self, *arguments, program=(KINLINE,), **settings):
-        settings = {"data_dir": self.folder / "data", "port": 0, "api_key": KEY} | settings
+        settings = {
+            "data_dir": self.folder / "data",
+            "port": 0,
+            "api_key": KEY,
+            "encoder": False,
+        } | settings
         environment = {k: v for k, v in os.environ.items() if not k.startswith("KINLINE_")}
         environment |= {f"KINLINE_{name.upper()}": str(value) for name, value in settings.items()}
         process = await asyncio.create_subprocess_exec(

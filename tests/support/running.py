@@ -2,6 +2,7 @@
 
 import os
 import signal
+from urllib.parse import urlencode
 
 import aiohttp
 
@@ -11,7 +12,8 @@ from gateway.store_server import StoreServer
 from tests.support.waiting import eventually
 
 KEY = "test-key"
-MAY = "+12025550123"
+MAY, BILL = "+12025550123", "+12025550177"
+HERS = caller_path(MAY)
 
 
 class RealRedis(StoreServer):
@@ -59,6 +61,39 @@ class Running:
     def oncall(self):
         return self.client.socket("/v1/oncall", KEY)
 
+    async def remember(self, content, phone=MAY, **fields):
+        return await self.post(f"{caller_path(phone)}/memories", content=content, **fields)
+
+    async def memories(self, query="", phone=MAY):
+        found = await self.get(f"{caller_path(phone)}/memories?{query}")
+        return [memory["content"] for memory in found["memories"]]
+
+    async def search(self, words, phone=MAY, **query):
+        found = await self.get(f"{caller_path(phone)}/search?{urlencode({'q': words} | query)}")
+        return found["results"]
+
+    async def context(self, phone=MAY):
+        return (await self.client.caller(phone))["prompt_context"]
+
+    async def update(self, phone=MAY, **documents):
+        return await self.client.request(
+            "PUT", f"{caller_path(phone)}/persona", {"documents": documents}
+        )
+
+    async def report(self, *said, phone=MAY, **fields):
+        """Log a call held elsewhere, in which the caller said these things."""
+        transcript = [{"role": "caller", "text": text} for text in said]
+        path = f"{caller_path(phone)}/call-end"
+        return (await self.post(path, transcript=transcript, **fields))["call"]
+
+    async def talk(self, *lines, phone=MAY):
+        """Hold a whole chat and wait for its wrap-up. Returns the greeting and each reply."""
+        count = len(await self.calls(phone))
+        async with self.chat(phone) as chat:
+            replies = [await chat.reply()] + [await chat.ask(line) for line in lines]
+        await self.wrapped_up(phone, count + 1)
+        return replies
+
     async def alerts(self):
         return (await self.get("/v1/alerts"))["alerts"]
 
@@ -83,3 +118,26 @@ class Running:
 
 def turns(call, role=None):
     return [turn["text"] for turn in call["transcript"] if role in (None, turn["role"])]
+
+
+async def everything_in(store):
+    """Each key in the store with its whole value, as lower-case text."""
+    readers = {
+        "string": ["GET"],
+        "hash": ["HGETALL"],
+        "set": ["SMEMBERS"],
+        "list": ["LRANGE", 0, -1],
+        "zset": ["ZRANGE", 0, -1],
+        "stream": ["XRANGE", "-", "+"],
+    }
+    held = {}
+    for key in await store.run("KEYS", "*"):
+        if reader := readers.get(await store.run("TYPE", key)):
+            held[key] = repr(await store.run(reader[0], key, *reader[1:])).lower()
+    return held
+
+
+async def holding(store, *words):
+    """The keys that hold any of these words."""
+    held = await everything_in(store)
+    return [key for key in held if any(word.lower() in key.lower() + held[key] for word in words)]

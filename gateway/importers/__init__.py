@@ -1,0 +1,1 @@
+"""Brings in what other memory systems hold on one person."""

@@ -1,0 +1,113 @@
+"""Who a caller is: their details, key facts, numbers and chat identities."""
+
+from typing import Any
+
+from gateway.records.shapes import AsOf, NewCaller, NewHandle, NewNumber, Page
+from gateway.records.versions import wrapper
+from memory import logbook
+from memory.basics import now
+from memory.callers import Caller, Contact, Enrolment, Handle
+from memory.documents import DOC_TYPES
+from memory.dossier import Dossier
+from memory.errors import BadInput, BadNumber, NotFound
+from memory.people import People
+from memory.person import RECENT_CALLS, Person
+from memory.phones import read_phone
+from personas.languages import language_code
+
+
+class Profiles:
+    def __init__(self, people: People, region: str) -> None:
+        self._people, self._region = people, region
+
+    async def get(self, who: Handle) -> dict[str, Any]:
+        dossier = await self._people.open(who)
+        person = dossier.person
+        return {
+            "found": True,
+            **profile(person),
+            "persona": {doc_type: wrapper(person, doc_type) for doc_type in DOC_TYPES},
+            "prompt_context": person.prompt_context,
+            "recent_calls": await logbook.page(dossier, RECENT_CALLS),
+            "mood": person.mood,
+        }
+
+    async def page(self, page: Page) -> dict[str, Any]:
+        people = await self._people.page(page.limit, page.offset)
+        return {"callers": [person.caller for person in people], **dict(page)}
+
+    async def enrol(self, who: Handle, enrolment: Enrolment) -> dict[str, Any]:
+        normalise(enrolment, self._region)
+        return profile(await self._people.enrol(who, enrolment))
+
+    async def add(self, new: NewCaller) -> dict[str, Any]:
+        normalise(new, self._region)
+        return profile(await self._people.add(_number(new.phone, self._region), new))
+
+    async def facts(self, who: Handle, when: AsOf) -> dict[str, Any]:
+        person = await self._people.get(who)
+        if when.as_of is None:
+            return {"key_facts": person.key_facts, "medications": person.caller.medications}
+        return {
+            "key_facts": person.facts_at(when.as_of),
+            "medications": person.medications_at(when.as_of),
+        }
+
+    async def retire_fact(self, who: Handle, fact_id: str) -> dict[str, Any]:
+        async def retire(dossier: Dossier) -> Person:
+            dossier.person.retire_fact(fact_id, now())
+            return dossier.person
+
+        return profile(await self._people.edit(who, retire))
+
+    async def link(self, who: Handle, new: NewHandle) -> dict[str, Any]:
+        """Add a number or a chat identity."""
+        handle = _number(new.phone, self._region) if new.phone else Handle(user_id=str(new.user_id))
+
+        def addresses(caller: Caller) -> list[str]:
+            return [*caller.addresses, str(handle.address)]
+
+        return profile(await self._people.readdress(who, addresses, shared=new.shared))
+
+    async def unlink(self, who: Handle, typed: str) -> dict[str, Any]:
+        address = Handle.read(typed, self._region).address
+
+        def addresses(caller: Caller) -> list[str]:
+            if address not in caller.addresses:
+                raise NotFound(f"This caller has only {', '.join(caller.addresses)}.")
+            return [each for each in caller.addresses if each != address]
+
+        return profile(await self._people.readdress(who, addresses))
+
+    async def change_number(self, who: Handle, new: NewNumber) -> dict[str, Any]:
+        """The old main number is let go, since the carrier will give it to a stranger."""
+        address = str(_number(new.phone, self._region).address)
+
+        def addresses(caller: Caller) -> list[str]:
+            return [address, *caller.addresses[1 if caller.phone else 0 :]]
+
+        return profile(await self._people.readdress(who, addresses, shared=new.shared))
+
+
+def profile(person: Person) -> dict[str, Any]:
+    return {"caller": person.caller, "key_facts": person.key_facts}
+
+
+def normalise(enrolment: Enrolment, region: str) -> None:
+    if enrolment.language:
+        try:
+            enrolment.language = language_code(enrolment.language)
+        except ValueError as error:
+            raise BadInput(f"language: {error}") from None
+    for index, contact in enumerate(contacts := enrolment.emergency_contacts):
+        number = _number(contact.phone, region, f"emergency_contacts.{index}.phone")
+        extension = number.extension or contact.extension
+        contacts[index] = Contact(name=contact.name, phone=number.phone, extension=extension)
+
+
+def _number(typed: str, region: str, field: str = "phone") -> Handle:
+    try:
+        phone = read_phone(typed, region)
+    except BadNumber as error:
+        raise type(error)(f"{field}: {error}") from None
+    return Handle(phone=phone.e164, extension=phone.extension)

@@ -1,0 +1,102 @@
+"""The store and all that is built straight on it. A gateway adds conversations to this."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+
+from gateway.alerts.book import AlertBook
+from gateway.alerts.desk import AlertDesk
+from gateway.background import Background
+from gateway.compaction import Compaction
+from gateway.conversation.wrap_up import WrapUp
+from gateway.jobs import Jobs
+from gateway.journal import Journal
+from gateway.records.custody import Custody
+from gateway.records.forgetter import Forgetter
+from gateway.records.profiles import Profiles
+from gateway.records.remembered import Remembered
+from gateway.records.reported_calls import ReportedCalls
+from gateway.records.versions import Versions
+from gateway.settings import Settings
+from gateway.spool import Spool
+from gateway.store_program import store_program
+from gateway.store_server import StoreServer
+from memory.callers import Handle
+from memory.calls import Calls
+from memory.errors import BadInput, StoreDown
+from memory.people import People
+from memory.search.finder import Finder
+from memory.store import Store
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Records:
+    settings: Settings
+    store: Store
+
+    def __post_init__(self) -> None:
+        settings, store = self.settings, self.store
+        self.people, self.calls, self.jobs = People(store), Calls(store), Jobs(store.url)
+        people, calls = self.people, self.calls
+        self.alerts, self.finder = AlertBook(people), Finder(people)
+        self.compaction = Compaction(store, private=not settings.redis_url)
+        self.forgetter = Forgetter(people, calls, self.finder, self.compaction)
+        spool = Spool(settings.data_dir / "spool")
+        self.journal = Journal(
+            spool, people.tombstones, calls, self.alerts, self.jobs, self.forgetter
+        )
+        self.desk = AlertDesk(store, self.alerts, self.journal)
+        self.wrap_up = WrapUp(people, calls, self.alerts, self.jobs, settings.language)
+
+        self.profiles, self.versions = Profiles(people, settings.region), Versions(people)
+        self.remembered = Remembered(people, calls, self.finder, self.forgetter)
+        self.reported_calls = ReportedCalls(settings, people, self.wrap_up, self.desk)
+        self.custody = Custody(
+            people,
+            calls,
+            self.alerts,
+            self.desk,
+            self.journal,
+            self.finder,
+            self.forgetter,
+            self.compaction,
+        )
+
+    def who(self, typed: str) -> Handle:
+        if not isinstance(typed, str):
+            raise BadInput("caller: it must be text, such as '+12025550123'")
+        return Handle.read(typed, self.settings.region)
+
+
+@asynccontextmanager
+async def open_records(settings: Settings) -> AsyncIterator[Records]:
+    """Safe beside a running gateway. It runs no jobs and answers no calls."""
+    async with AsyncExitStack() as stack:
+        store = Store(
+            settings.redis_url or await stack.enter_async_context(_private_store(settings))
+        )
+        stack.push_async_callback(store.close)
+        records = Records(settings, store)
+        stack.push_async_callback(records.finder.close)
+        await records.desk.recover()
+        yield records
+        with suppress(StoreDown):
+            await records.compaction.run_if_due()
+
+
+@asynccontextmanager
+async def _private_store(settings: Settings) -> AsyncIterator[str]:
+    server = StoreServer(settings.data_dir, await asyncio.to_thread(store_program, log.info))
+    watch = Background()
+    try:
+        await asyncio.to_thread(server.join)
+        watch.repeat(partial(asyncio.to_thread, server.revive), 1)
+        yield server.url
+    finally:
+        await watch.stop()
+        await asyncio.to_thread(server.leave)

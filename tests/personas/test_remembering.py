@@ -1,0 +1,147 @@
+from datetime import date
+
+import pytest
+
+from personas import dates, noticing, wishes
+from personas.languages import pack_of, packs
+from personas.wishes import Forget
+from tests.personas.scenes import person, scene
+
+SATURDAY = date(2026, 3, 21)
+
+
+def pack(text):
+    return pack_of(text, packs()["en"])
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Forget that.",
+        "Oh, please forget that",
+        "Can you forget that?",
+        "Actually, forget I said that.",
+        "Could you please delete what I just told you",
+        "Please forget it",
+        "Don't write down that",
+        "忘了刚才说的吧",
+        "把这件事忘掉",
+        "你就当我没说",
+        "请忘记这件事",
+    ],
+)
+def test_forget_that_means_their_last_remark(words):
+    where = scene("How are you?", "My son is in debt.", "I see.", "Mm.", "Go on.", words)
+    assert wishes.to_forget(where) == Forget(words="My son is in debt.", turn=1)
+
+
+@pytest.mark.parametrize(
+    ("words", "topic"),
+    [
+        ("Please forget what I told you about my son's debt.", "my sons debt"),
+        ("Forget that I mentioned the lodger", "the lodger"),
+        ("Forget that I smoke", "i smoke"),
+        ("Forget about the lodger", "the lodger"),
+        ("请把借钱的事忘了", "借钱"),
+        ("把我儿子离婚的事忘了吧", "我儿子离婚"),
+    ],
+)
+def test_a_subject_can_be_named(words, topic):
+    assert wishes.to_forget(scene("Hello.", words)) == Forget(topic=topic)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "I forget that I have the kettle on",
+        "Don't forget that my son is coming",
+        "I'll never forget that",
+        "How could I forget that?",
+        "Did you forget that?",
+        "You always forget what I said",
+        "Oh, forget it",
+        "I forget about my pills",
+        "Forget about the weather, tell me a story",
+        "Sometimes I, oh, forget about the cooker",
+        "She said forget that man",
+        "我把钥匙忘了",
+        "把钥匙忘了",
+        "我忘了这件事",
+        "别忘了这件事",
+        "可能是把钥匙忘了吧",
+    ],
+)
+def test_talk_of_forgetting_deletes_nothing(words):
+    assert wishes.to_forget(scene("Hello.", "My son is in debt.", "I see.", words)) is None
+
+
+def test_with_nothing_said_yet_it_is_not_clear_what_to_forget():
+    assert wishes.to_forget(scene("Hello.", "Forget that.")) == Forget()
+
+
+def test_it_may_be_said_in_the_same_breath():
+    wish = wishes.to_forget(scene("Hello.", "my son is in debt oh forget that"))
+    assert "my son is in debt" in wish.words.splitlines()[-1] and wish.turn == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "day"),
+    [
+        ("I see the doctor next Tuesday", "03-24"),
+        ("Susan is coming on Saturday", "03-28"),
+        ("I went to the market on Thursday", "03-19"),
+        ("I booked a taxi for Monday", "03-23"),
+        ("We talked last Saturday", "03-14"),
+        ("The day after tomorrow is her party", "03-23"),
+        ("It opens in two weeks", "04-04"),
+        ("He rang 3 days ago", "03-18"),
+        ("下周二去复查", "03-24"),
+        ("上个星期三去了公园", "03-11"),
+        ("三天后孙子来", "03-24"),
+        ("昨天买了鱼", "03-20"),
+        ("She rings every Sunday", None),
+        ("I may have sat in the sun", None),
+        ("We had the best in those days", None),
+        ("女儿每周日来电话", None),
+    ],
+)
+def test_a_day_is_counted_from_when_it_was_said(words, day):
+    found = dates.day_named(words, SATURDAY, pack(words))
+    assert (found and f"{found:%m-%d}") == day
+
+
+@pytest.mark.parametrize(
+    ("words", "subjects"),
+    [
+        ("My husband Bill died in May.", ["Bill", "husband"]),
+        ("I lost my wife last winter.", ["wife"]),
+        ("My friend Joan has passed away.", ["Joan"]),
+        ("我老伴上个月去世了", ["老伴"]),
+        ("My son nearly died laughing.", []),
+        ("I lost my daughter's scarf.", []),
+        ("The telephone died. It died again.", []),
+        ("Battery died again.", []),
+        ("我儿子把我气死了", []),
+        ("我女儿的同事去世了", []),
+    ],
+)
+def test_who_has_died(words, subjects):
+    assert noticing.dead(words, person(), pack(words)) == subjects
+
+
+@pytest.mark.parametrize(
+    ("words", "kept"),
+    [
+        ("Remember that I prefer mornings.", ["I prefer mornings."]),
+        ("Could you remember that my cat is Tom?", ["my cat is Tom"]),
+        ("请记住我的猫叫咪咪", ["我的猫叫咪咪"]),
+        ("Remember when we had snow?", []),
+        ("Remember my son?", []),
+        ("Remember that?", []),
+        ("It's raining. I had toast. Is Tom coming tomorrow?", []),
+        ("I start the new tablets tomorrow.", []),
+    ],
+)
+def test_what_becomes_a_memory(words, kept):
+    found = noticing.memories_in(words, SATURDAY, person(), pack(words))
+    assert [memory.content for memory in found] == kept
