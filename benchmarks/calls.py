@@ -8,16 +8,12 @@ Each caller speaks, then alternately hears the reply out and talks over it. All 
 
 import argparse
 import asyncio
-import os
-import re
-import sys
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from time import monotonic
 
 import numpy as np
 import uvloop
 from aiohttp import web
+from serving import served
 
 from adapters.speech import audio
 from adapters.speech.local import Piper
@@ -87,40 +83,22 @@ async def converse(
 
 async def measure(calls: int, turns: int, local: bool) -> None:
     clip, speech = await record_line(), await instant_speech_server()
-    with TemporaryDirectory() as folder:
-        async with SimulatedTwilio() as carrier:
-            settings = {
-                "DATA_DIR": folder,
-                "PORT": "0",
-                "TWILIO__AUTH_TOKEN": carrier.account.auth_token,
-            }
-            if not local:
-                url = f"http://127.0.0.1:{speech.addresses[0][1]}"
-                settings |= {"STT__URL": url, "TTS__URL": url}
-            inherited = {k: v for k, v in os.environ.items() if not k.startswith("KINLINE_")}
-            gateway = await asyncio.create_subprocess_exec(
-                Path(sys.executable).with_name("kinline"),
-                "serve",
-                cwd=folder,
-                env=inherited | {f"KINLINE_{name}": value for name, value in settings.items()},
-                stdout=asyncio.subprocess.PIPE,
-            )
-            try:
-                assert gateway.stdout
-                url = re.findall(r"http\S+", (await gateway.stdout.readline()).decode())[0]
-                callers = [
-                    converse(
-                        carrier.call_in(f"+1555200{n:04}", url),
-                        clip,
-                        turns,
-                        RAMP_SECONDS * n / calls,
-                    )
-                    for n in range(calls)
-                ]
-                replies, barge_ins = np.concatenate(await asyncio.gather(*callers)).T * 1000
-            finally:
-                gateway.terminate()
-                await gateway.wait()
+    async with SimulatedTwilio() as carrier:
+        settings = {"TWILIO__AUTH_TOKEN": carrier.account.auth_token}
+        if not local:
+            url = f"http://127.0.0.1:{speech.addresses[0][1]}"
+            settings |= {"STT__URL": url, "TTS__URL": url}
+        async with served(**settings) as gateway:
+            callers = [
+                converse(
+                    carrier.call_in(f"+1555200{n:04}", gateway.url),
+                    clip,
+                    turns,
+                    RAMP_SECONDS * n / calls,
+                )
+                for n in range(calls)
+            ]
+            replies, barge_ins = np.concatenate(await asyncio.gather(*callers)).T * 1000
     await speech.cleanup()
     print(f"{calls} calls, {len(replies)} turns, {np.isinf(replies).sum()} unanswered")
     for name, times in {

@@ -4,8 +4,8 @@ import asyncio
 import logging
 import threading
 
+from adapters.downloads import Models, voice_extra_installed
 from adapters.models.encoder import Encoder
-from adapters.speech.downloads import Models, voice_extra_installed
 from gateway.settings import Settings
 from memory.errors import SetupNeeded
 from memory.search.finder import Finder

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import aiohttp
 
+from adapters.downloads import Models, voice_extra_installed
 from adapters.speech.detectors import Loudness, Silero
-from adapters.speech.downloads import Models, voice_extra_installed
 from adapters.speech.engines import Detector, Recogniser, Voice
 from adapters.speech.local import Piper, Whisper
 from adapters.speech.remote import RemoteRecogniser, RemoteVoice, Server

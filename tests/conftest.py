@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from hypothesis import settings as hypothesis
 
+from adapters.downloads import Models
 from adapters.speech import audio
-from adapters.speech.downloads import Models
 from adapters.speech.local import Piper
 from adapters.telephony.twilio.simulator import SimulatedTwilio
 from gateway.cli.demo import PERSON_VOICE

@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from adapters.runtime import onnx_session
 from adapters.speech import audio
-from adapters.speech.detectors import onnx_session
 from adapters.speech.workers import Message, serve
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # importing Piper imports onnxruntime

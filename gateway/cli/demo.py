@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from adapters.speech.downloads import Models, voice_extra_installed
+from adapters.downloads import Models, voice_extra_installed
 from adapters.speech.local import Piper
 from adapters.telephony.twilio.simulator import SimulatedTwilio
 from gateway.background import Background

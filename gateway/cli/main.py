@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from adapters.speech.downloads import Models, voice_extra_installed
+from adapters.downloads import Models, voice_extra_installed
 from gateway.cli import caller as callers
 from gateway.cli import chat as chatting
 from gateway.cli import demo as demonstration

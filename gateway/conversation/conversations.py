@@ -108,7 +108,10 @@ class Conversations:
         """A reply cannot wait long, and can do without."""
         with suppress(StoreDown, SharedNumber, UnknownCaller):
             async with within(_CONTEXT_SECONDS):
-                found = await self._records.finder.search(who, words, _MOST_RECALLED, patient=False)
+                dossier = await self._people.open(who)
+                found = await self._records.finder.search(
+                    dossier, words, _MOST_RECALLED, patient=False
+                )
                 return await asyncio.to_thread(list, filter(fit_for_a_bot, found))
         return []
 

@@ -80,8 +80,12 @@ class Remembered:
         return {"forgotten": redaction.memory_ids}
 
     async def search(self, who: Handle, query: Query) -> dict[str, Any]:
-        found = await self._finder.search(who, query.q, query.limit, query.kind)
-        return {"results": [given(**asdict(passage)) for passage in found]}
+        dossier = await self._people.open(who)
+        found = await self._finder.search(dossier, query.q, query.limit, query.kind)
+        return {
+            "results": [given(**asdict(passage)) for passage in found],
+            "unencoded": self._finder.unread(dossier.person.caller.id),
+        }
 
     async def _check_source(self, dossier: Dossier, source: Source) -> None:
         """Forgetting the memory will redact the turn that it cites."""

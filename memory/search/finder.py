@@ -24,9 +24,9 @@ log = logging.getLogger(__name__)
 _MOST_PASSAGES = 200_000  # held in this process, over all callers
 _MOST_CALLERS = 1000
 _MOST_ENCODING = 8  # callers at once
-_WORTH_WAITING_FOR = 1500  # passages
-_WAIT_SECONDS = 10
-_ENCODED_AT_ONCE, _READ_AT_ONCE = 32, 1000
+_WORTH_WAITING_FOR = 100  # passages
+_WAIT_SECONDS = 5
+_ENCODED_AT_ONCE, _READ_AT_ONCE = 16, 1000
 
 _SET_UNLESS_ERASED = """
 if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('HSET', KEYS[2], unpack(ARGV)) end
@@ -46,7 +46,7 @@ class Finder:
 
     async def search(
         self,
-        who: Handle,
+        dossier: Dossier,
         query: str,
         limit: int,
         kinds: Collection[Kind] | None = None,
@@ -54,9 +54,7 @@ class Finder:
         patient: bool = True,
     ) -> list[Passage]:
         """A patient search lets a short backlog be encoded first."""
-        dossier = await self._people.open(who)
-        corpus = await self._corpus(dossier)
-        meaning = await self._encode([corpus.index.meaning(query)])
+        meaning, corpus = await asyncio.gather(self._encode([query]), self._corpus(dossier))
         if meaning is not None and corpus.vectors.missing:
             await self._start_encoding(dossier, corpus, patient=patient)
         index, vectors = corpus.index, corpus.vectors
@@ -67,6 +65,11 @@ class Finder:
             return index.search(query, limit, today=today, kinds=kinds, likeness=likeness)
 
         return await asyncio.to_thread(rank)
+
+    def unread(self, caller_id: str) -> int:
+        """How many passages the last search could find only by their words."""
+        corpus = self._corpora.get(caller_id)
+        return len(corpus.vectors.missing) if corpus and self.encoder else 0
 
     async def prune(self, who: Handle) -> None:
         """Remove the vectors of texts that are no longer held, here and in the store."""

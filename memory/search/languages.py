@@ -12,6 +12,7 @@ from typing import Literal
 @dataclass(frozen=True, slots=True)
 class Language:
     stop_words: str
+    small_talk: str
     months: list[str]  # January first
     numbers: list[str]  # one first
     units: list[str]  # day, week, month, year

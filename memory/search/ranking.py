@@ -60,10 +60,6 @@ class Index:
         self._speakers = {speaker for group in groups for speaker in group.speakers}
         self._saved = self._traits["kind"] != hash("turn")
 
-    def meaning(self, query: str) -> str:
-        """The text to encode for a query."""
-        return query
-
     def search(
         self,
         query: str,

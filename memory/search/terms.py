@@ -27,15 +27,21 @@ def plain(text: str) -> str:
     return fold(_CLITIC.sub("", text))
 
 
+def words(folded: str) -> list[str]:
+    """Stems, and runs of Chinese characters, without the stop words."""
+    runs = _RUN.findall(_HAN_STOP_WORD.sub(" ", folded))
+    return [run if HAN.match(run) else _stem(run) for run in runs if run not in _STOP_WORDS]
+
+
 def terms(folded: str) -> list[str]:
-    """Stems of words. Chinese marks no words, so it gives its characters and their pairs."""
+    """Chinese marks no words, so it gives its characters and their pairs."""
     found = []
-    for run in _RUN.findall(_HAN_STOP_WORD.sub(" ", folded)):
-        if HAN.match(run):
-            found += [each for each in run if each not in _BOUND]
-            found += ["".join(pair) for pair in pairwise(run)]
-        elif run not in _STOP_WORDS:
-            found.append(_stem(run))
+    for word in words(folded):
+        if HAN.match(word):
+            found += [each for each in word if each not in _BOUND]
+            found += ["".join(pair) for pair in pairwise(word)]
+        else:
+            found.append(word)
     return found
 
 

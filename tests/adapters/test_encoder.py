@@ -4,8 +4,8 @@ from datetime import date
 import numpy as np
 import pytest
 
+from adapters.downloads import Models
 from adapters.models.encoder import Encoder
-from adapters.speech.downloads import Models
 from gateway.settings import Settings
 from memory.errors import SetupNeeded
 from memory.search.passages import Passage
@@ -32,7 +32,7 @@ def test_a_query_finds_a_memory_in_the_other_language(encoder, query, expected):
     today = date(2024, 6, 12)
     group = Group([Passage("memory", text, today) for text in MEMORIES])
     index = Index([group])
-    likeness = encoder.encode(group.meanings) @ encoder.encode([index.meaning(query)])[0]
+    likeness = encoder.encode(group.meanings) @ encoder.encode([query])[0]
     found = index.search(query, 3, today=today, likeness=likeness)
     assert [passage.text for passage in found] == expected
 
@@ -54,7 +54,7 @@ def test_a_failed_download_leaves_nothing_and_clears_only_its_own_remains(tmp_pa
     def offline(*_):
         raise OSError("no network")
 
-    monkeypatch.setattr("adapters.speech.downloads._download", offline)
+    monkeypatch.setattr("adapters.downloads._download", offline)
     (tmp_path / f".partial-{Encoder.name}" / "half").mkdir(parents=True)
     (tmp_path / ".partial-whisper-base").mkdir()
     models = Models(tmp_path, print)

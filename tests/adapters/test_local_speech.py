@@ -3,8 +3,8 @@ import asyncio
 import numpy as np
 import pytest
 
+from adapters.downloads import Models
 from adapters.speech import audio
-from adapters.speech.downloads import Models
 from adapters.speech.local import Piper, Whisper
 from gateway.settings import Settings
 from gateway.speech import fetch_models

@@ -19,7 +19,7 @@ from memory.errors import SetupNeeded
 _SILERO_VERSION = "6.3"
 _SILERO_SHA256 = "4ac390372ab796e13051684f3f61bb87e2ee49ed947626285f4d55a19e6a3b90"
 _WHISPER_FILES = ("config.json", "generation_config.json", "tokenizer.json", "model.safetensors")
-_ENCODER_FILES = ("config.json", "tokenizer.json", "model.safetensors")
+_ENCODER_FILES = ("config.json", "sentencepiece.bpe.model", "model.safetensors")
 
 
 def voice_extra_installed() -> bool:
