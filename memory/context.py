@@ -117,7 +117,7 @@ def _memory(memory: Memory) -> str:
 
 
 def _entries(content: dict[str, Any]) -> list[str]:
-    shown = islice(content.items(), _MOST_ENTRIES)
+    shown = islice((each for each in content.items() if each[1] not in ({}, [])), _MOST_ENTRIES)
     return [f"{_brief(key)}: {_brief(value)}" for key, value in shown]
 
 

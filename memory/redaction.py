@@ -65,9 +65,11 @@ class Redaction(BaseModel):
             return frozenset()
         left = terms("\n".join(turns[index].text for index in theirs))
         traces = gist("\n".join(before[index] for index in told)) - left
-        for answer in (turn for index in told for turn in turns[index + 1 : index + 2]):
-            if answer.role == "assistant":
-                answer.text = self.scrub(answer.text, traces)
+        for index in told:
+            if index + 1 < len(turns) and turns[index + 1].role == "assistant":
+                answer = before[index + 1]
+                if self.scrub(answer, traces) != answer:  # the rest of it is on the subject too
+                    turns[index + 1].text = FORGOTTEN
         return traces
 
     def scrub_call(self, call: LoggedCall) -> Traces:

@@ -1,6 +1,7 @@
 """The `kinline` command."""
 
 import asyncio
+import io
 import logging
 import sys
 from pathlib import Path
@@ -107,6 +108,8 @@ def mcp(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal can show every name
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("gateway").setLevel(logging.INFO)
     try:

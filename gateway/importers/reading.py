@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from memory.basics import shorten
 from memory.errors import BadInput
 
 LARGEST = 256 * 2**20
@@ -27,6 +28,10 @@ def read_json(file: Path, encoding: str | None = None) -> Any:
         ) from None
     except LookupError:
         raise BadInput(f"There is no encoding {encoding!r}.") from None
+    except json.JSONDecodeError as error:
+        found = shorten(error.doc[error.pos :].partition("\n")[0], 30)
+        where = f"has {found!r} on line {error.lineno}" if found else "is empty or cut short"
+        raise BadInput(f"{file} is not JSON: it {where}. {error.msg}.") from None
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{file} cannot be read as JSON: {error}") from None
 
@@ -39,6 +44,7 @@ def _marked_encoding(raw: bytes) -> str:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for name, value in pairs:
-        if fields.setdefault(name, value) != value:
+        if name in fields and fields[name] != value:
             raise ValueError(f"{name!r} is given twice, with different values")
+        fields[name] = value
     return fields

@@ -68,6 +68,7 @@ class ReportedCalls:
             person=person,
             context_missing=person is None,
         )
+        await self._desk.unresolved()  # outside a gateway, nothing else keeps the desk up to date
         await self._desk.report(make_report(entry.id, who, scene, found, words))
 
 

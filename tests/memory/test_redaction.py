@@ -50,10 +50,7 @@ def test_what_was_made_from_the_turn_goes_even_in_other_words():
     )
     DEBT.scrub_call(call)
     assert call.summary == "Roses are out. [forgotten]"
-    assert [turn.text for turn in call.transcript[2:]] == [
-        "[forgotten]",
-        "[forgotten] Did you sleep?",
-    ]
+    assert [turn.text for turn in call.transcript] == [*said[:2], "[forgotten]", "[forgotten]"]
 
 
 values = st.recursive(
