@@ -5,7 +5,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . /src
-RUN pip install --no-cache-dir "/src[voice]" \
+RUN pip install --no-cache-dir "/src[voice,mcp]" \
     && rm -rf /src \
     && useradd --create-home kinline \
     && install -d -o kinline -m 700 /data

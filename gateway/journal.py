@@ -109,7 +109,8 @@ class Journal:
                 async with within(WRITE_SECONDS):
                     return await self._apply(entry)
             except StoreDown as error:
-                if not (self._newest_spooled or self._spooling.locked()):
+                slow = isinstance(entry.change, Forgotten)  # it reads their whole history
+                if not (slow or self._newest_spooled or self._spooling.locked()):
                     log.warning("Spooling writes to disk. %s", error)
             except Exception:
                 log.exception("A write about %s failed, and is being spooled", subject)

@@ -8,6 +8,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
 
+FORGOTTEN = "[forgotten]"  # stands where words have been taken out
+
 
 def _in_utc(moment: datetime) -> datetime:
     if not 1970 <= moment.year < 9999:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from memory.basics import Input, Name, Timestamp, now, unset
+from memory.basics import FORGOTTEN, Input, Name, Timestamp, now, unset
 
 Direction = Literal["inbound", "outbound"]
 Channel = Literal["voice", "chat"]
@@ -66,11 +66,22 @@ class LoggedCall(BaseModel):
         if self.metadata.summary_given and not later.metadata.summary_given:
             del changes["summary"]
         noted = later.metadata.model_dump(exclude_defaults=True)
-        if self.metadata.redacted and later.transcript:
-            kept = self.transcript or []
-            changes |= {"summary": self.summary, "purpose": self.purpose}
-            changes["transcript"] = kept + later.transcript[len(kept) :]
+        if self.metadata.redacted:
+            changes |= self._still_forgotten(later)
             noted.pop("news", None)
         return self.model_copy(
             update=changes | {"metadata": self.metadata.model_copy(update=noted)}
         )
+
+    def _still_forgotten(self, later: "LoggedCall") -> dict[str, object]:
+        """The parts that a repeated report must not replace."""
+        kept: dict[str, object] = {}
+        if FORGOTTEN in (self.purpose or ""):
+            kept["purpose"] = self.purpose
+        repeated = self.metadata.summary_given and FORGOTTEN in self.summary
+        if repeated or not later.metadata.summary_given:
+            kept["summary"] = self.summary
+        if later.transcript:
+            redacted = {n: t for n, t in enumerate(self.transcript or []) if FORGOTTEN in t.text}
+            kept["transcript"] = [redacted.get(n, turn) for n, turn in enumerate(later.transcript)]
+        return kept

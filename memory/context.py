@@ -10,7 +10,8 @@ from datetime import datetime
 from itertools import islice, zip_longest
 from typing import Any
 
-from memory.basics import one_line, shorten
+from memory.basics import FORGOTTEN, one_line, shorten
+from memory.confidential import WITHHELD, is_confidential, withheld
 from memory.documents import DATE
 from memory.memories import Memory
 from memory.person import Person
@@ -87,7 +88,9 @@ def _by_priority(person: Person, due: list[Memory]) -> Iterator[Sections]:
         "Remembered": [
             _memory(memory)
             for memory in person.foremost
-            if memory not in due and (memory.do_not_mention or person.may_bring_up(memory.content))
+            if memory not in due
+            and memory.content != FORGOTTEN
+            and (memory.do_not_mention or person.may_bring_up(memory.content))
         ],
         "Identity": _entries(person.content("identity")),
         "How they talk": _entries(person.content("soul")),
@@ -110,22 +113,27 @@ def _render(sections: Sections) -> str:
 
 
 def _memory(memory: Memory) -> str:
-    key = f"{_quote(memory.key)}: " if memory.key else ""
+    said = _entry(memory.key, memory.content) if memory.key else _brief(memory.content)
     day = f" (about {memory.date})" if memory.date else ""
     tags = f" {_brief(memory.tags[:3])}" if memory.tags else ""
-    return f"{key}{_brief(memory.content)}{day}{tags}"
+    return f"{said}{day}{tags}"
 
 
 def _entries(content: dict[str, Any]) -> list[str]:
     shown = islice((each for each in content.items() if each[1] not in ({}, [])), _MOST_ENTRIES)
-    return [f"{_brief(key)}: {_brief(value)}" for key, value in shown]
+    return [_entry(key, value) for key, value in shown]
+
+
+def _entry(key: str, value: Any) -> str:
+    name, text = _brief(key), _brief(value)
+    return f"{name}: {_quote(WITHHELD) if is_confidential(f'{key} {text}') else text}"
 
 
 def _brief(value: Any) -> str:
     if isinstance(value, str):
-        return _quote(shorten(value, _LONGEST_VALUE))
+        return _quote(withheld(shorten(value, _LONGEST_VALUE)))
     text = one_line(json.dumps(value, ensure_ascii=False))
-    return text if len(text) <= _LONGEST_VALUE else _brief(text)
+    return text if len(text) <= _LONGEST_VALUE and not is_confidential(text) else _brief(text)
 
 
 def _quote(text: str) -> str:

@@ -40,7 +40,7 @@ async def forget(people: People, calls: Calls, person: Person, redaction: Redact
         async with shelf.changing(dossier) as memories:
             covered = (m for m in memories.by_id.values() if redaction.covers(m, log.traces))
             for memory in await asyncio.to_thread(list, covered):
-                memories.remove(memory)
+                memories.forget(memory, keep_bounds=bool(redaction.topic))
         dossier.touch()  # a wrap-up under way must look at its turns again
         return dossier.person
 

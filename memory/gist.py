@@ -31,6 +31,11 @@ def terms(text: str) -> frozenset[str]:
     return frozenset(found)
 
 
+def weight(found: frozenset[str]) -> float:
+    """In words, of which a Chinese character is half of one."""
+    return sum(0.5 if len(term) == 1 and HAN.match(term) else 1 for term in found)
+
+
 def mentions(text: str, subject: str) -> bool:
     if wanted := gist(subject):
         return wanted <= terms(text)

@@ -6,10 +6,11 @@ from typing import Annotated
 
 from pydantic import Field, StrictInt
 
-from memory.basics import Input, Name, Text, Timestamp, new_id, unset
+from memory.basics import FORGOTTEN, Input, Name, Text, Timestamp, new_id, unset
 from memory.errors import BadInput, NotFound
 from memory.text import wording
 
+CALLER = "caller"
 MOST_MEMORIES = 50_000
 _FOREMOST = 30  # more than fit in a context
 
@@ -27,6 +28,7 @@ class _Substance(Input):
     key: Name | None = None
     importance: StrictInt = Field(default=5, ge=1, le=10)
     tags: list[Name] = Field(default=[], max_length=50)
+    pinned: bool = False  # by staff, so that nothing a caller says can end it
     date: dt.date | None = None  # the day that it speaks of
     follow_up: dt.date | None = None  # the day from which to ask after it
     do_not_mention: list[Name] = Field(default=[], max_length=20)
@@ -93,6 +95,8 @@ class Memories:
 
     def save(self, new: NewMemory, at: dt.datetime) -> Memory:
         """Saving the same again changes nothing. Only a key or `replaces` retires another."""
+        if new.source.by == CALLER and (held := self._keyed(new.key)) and _outranks(held, new):
+            new = new.model_copy(update={"key": None})
         outdated = [self._keyed(new.key), self._replaced(new)]
         memory = self._twin(new, at)
         if memory is None:
@@ -118,9 +122,13 @@ class Memories:
             memory.retired_at, memory.replaced_by = at, successor.id if successor else None
             self.changed.add(memory.id)
 
-    def remove(self, memory: Memory) -> None:
-        self.by_id.pop(memory.id, None)
+    def forget(self, memory: Memory, *, keep_bounds: bool) -> None:
+        """To forget a whole subject is no invitation to bring it up, so that ban can be kept."""
         self.changed.add(memory.id)
+        del self.by_id[memory.id]
+        if keep_bounds and memory.do_not_mention and not memory.retired_at:
+            kept = memory.model_dump(include={"id", "created_at", "source", "do_not_mention"})
+            self.by_id[memory.id] = Memory(content=FORGOTTEN, **kept)
 
     def _index(self, memory: Memory) -> None:
         self._by_wording.setdefault(wording(memory.content), []).append(memory)
@@ -144,12 +152,17 @@ class Memories:
         for known in self._by_wording.get(wording(new.content), []):
             pairs = ((known.key, new.key), (known.date, new.date))
             differs = any(ours and theirs and ours != theirs for ours, theirs in pairs)
+            if new.key and known.key == new.key and new.source.by != CALLER:
+                differs |= known.content != new.content  # a correction, if only of a capital
             if not differs and (not known.retired_at or known.created_at == at):
                 return known
         return None
 
     def _enrich(self, memory: Memory, new: NewMemory) -> None:
+        if new.source.by == CALLER and _outranks(memory, new):
+            return
         before = memory.model_copy()
+        memory.pinned = new.pinned if "pinned" in new.model_fields_set else memory.pinned
         for name in new.model_fields_set & {"key", "importance", "date", "follow_up"}:
             setattr(memory, name, getattr(new, name) or getattr(memory, name))
         for name in ("tags", "do_not_mention"):
@@ -161,3 +174,7 @@ class Memories:
             setattr(memory, name, united)
         if memory != before:
             self.changed.add(memory.id)
+
+
+def _outranks(held: Memory, remark: NewMemory) -> bool:
+    return held.pinned or held.importance > remark.importance

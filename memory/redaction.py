@@ -1,13 +1,15 @@
 """Takes something that is to be forgotten out of text, turns and documents.
 
 It goes a sentence at a time. A sentence goes if it has the gist of what is being forgotten, so
-"your son is moving" goes with "my son is moving". What was made from a call that told it (the
-bot's answer, the summary, the notes) is held to a stricter test: it goes if it has a trace, which
-is any word that only the forgotten sentences supplied.
+"your son is moving" goes with "my son is moving". A short gist fits too much, so then the sentence
+must say little else: "my son rang to say he is ill" does not go with "my son rang".
+
+What was made from a call that told it (the bot's answer, the summary, the notes) is held to a
+stricter test. It goes if it has a trace, which is any word that only the forgotten sentences gave.
 """
 
+import json
 import math
-import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
@@ -15,22 +17,18 @@ from typing import Any
 from pydantic import BaseModel
 
 from memory import documents
+from memory.basics import FORGOTTEN, one_line
 from memory.call_log import LoggedCall, Turn
 from memory.documents import DATE, Content, StoredVersion
-from memory.gist import gist, terms
+from memory.gist import gist, terms, weight
 from memory.memories import Memory, Source
-from memory.text import count_words, fold
-
-FORGOTTEN = "[forgotten]"
+from memory.text import blank_out, count_words, fold, pieces, without_title_stops
 
 Traces = frozenset[str]
-Test = Callable[[str], bool]
 
-# A sentence, or the part of one that is inside or outside quotation marks.
-_PIECE = re.compile(r'[^\s“”"「」](?:[^\n“”"「」.!?。！？]|[.!?](?=[^\s”"]))*[.!?。！？]*')
-_REPEATED = re.compile(rf"({re.escape(FORGOTTEN)})( ?\1)+")
 _ENOUGH_OF_A_GIST = 0.8
-_FEWEST_WORDS = 3  # for a sentence with a gist of one word to be known again
+_SLIGHT, _DISTINCTIVE = 2, 4  # words in a gist
+_FEWEST_WORDS = 2  # in all, for a slight sentence to be known again word for word
 
 
 class Redaction(BaseModel):
@@ -41,11 +39,12 @@ class Redaction(BaseModel):
 
     def tells(self, text: str) -> bool:
         found = terms(text)
-        if any(
-            len(each & found) >= math.ceil(_ENOUGH_OF_A_GIST * len(each)) for each in self._gists
-        ):
+        if self._topic and self._topic <= found:
             return True
-        return any(each & found and phrase in fold(text) for each, phrase in self._phrases)
+        return any(
+            _shares(wanted, found) and _says_little_else(text, wanted, sentence)
+            for sentence, wanted in self._gists.items()
+        )
 
     def scrub(self, text: str, traces: Traces = frozenset()) -> str:
         return _without(text, lambda piece: self.tells(piece) or bool(traces & terms(piece)))
@@ -87,19 +86,19 @@ class Redaction(BaseModel):
         return traces
 
     def scrub_context(self, context: str, traces: Traces = frozenset()) -> str:
-        return "\n".join(
-            line
-            for line in context.split("\n")
-            if line.startswith("#") or not (self.tells(line) or traces & terms(line))
-        )
+        quoted = [json.dumps(one_line(each), ensure_ascii=False) for each in self.words if each]
+
+        def goes(line: str) -> bool:
+            return self.scrub(line, traces) != line or any(each in line for each in quoted)
+
+        return "\n".join(line for line in context.split("\n") if line[:1] == "#" or not goes(line))
 
     def covers(self, memory: Memory, traces: Mapping[str, Traces]) -> bool:
         if self.memory_ids is not None:
             return memory.id in self.memory_ids
         its_traces = traces.get(memory.source.call_id or "", frozenset())
-        return self.tells(f"{memory.key or ''} {memory.content}") or bool(
-            its_traces & terms(memory.content)
-        )
+        told = self.scrub(memory.content, its_traces) != memory.content
+        return not memory.pinned and (told or self.tells(f"{memory.key or ''} {memory.content}"))
 
     def scrub_history(
         self, history: list[StoredVersion], traces: Mapping[str, Traces]
@@ -134,23 +133,36 @@ class Redaction(BaseModel):
 
     @cached_property
     def _sentences(self) -> list[str]:
-        return [piece for words in self.words for piece in _PIECE.findall(words)]
+        return [piece for words in self.words for piece in pieces(words)]
 
     @cached_property
-    def _gists(self) -> set[frozenset[str]]:
-        """One word is too little to go by, unless it was named as the subject."""
-        gists = {each for each in map(gist, self._sentences) if len(each) > 1}
-        return gists | ({gist(self.topic or "")} - {frozenset()})
+    def _topic(self) -> frozenset[str]:
+        return gist(self.topic or "")
 
     @cached_property
-    def _phrases(self) -> list[tuple[frozenset[str], str]]:
+    def _gists(self) -> dict[str, frozenset[str]]:
         long_enough = (each for each in self._sentences if count_words(each) >= _FEWEST_WORDS)
-        return [(gist(each), fold(each)) for each in long_enough if len(gist(each)) == 1]
+        return {fold(each): found for each in long_enough if (found := gist(each))}
 
 
-def _without(text: str, goes: Test) -> str:
-    scrubbed = _PIECE.sub(lambda piece: FORGOTTEN if goes(piece[0]) else piece[0], text)
-    return text if scrubbed == text else _REPEATED.sub(r"\1", scrubbed)
+def _shares(wanted: frozenset[str], found: frozenset[str]) -> bool:
+    return len(wanted & found) >= math.ceil(_ENOUGH_OF_A_GIST * len(wanted))
+
+
+def _says_little_else(text: str, wanted: frozenset[str], sentence: str) -> bool:
+    if (size := weight(wanted)) >= _DISTINCTIVE:
+        return True
+    folded = fold(without_title_stops(text))
+    return any(
+        _shares(wanted, terms(part))
+        and weight(gist(part)) - size <= max(size - _SLIGHT, 0)
+        and (size >= _SLIGHT or sentence in part)
+        for part in (folded, *folded.splitlines())
+    )
+
+
+def _without(text: str, goes: Callable[[str], bool]) -> str:
+    return blank_out(text, goes, FORGOTTEN)
 
 
 def _named(path: tuple[str, ...]) -> str:
@@ -179,4 +191,4 @@ def _pieces(value: Any) -> Iterator[str]:
         for part in value.values() if isinstance(value, dict) else value:
             yield from _pieces(part)
     elif value is not None:
-        yield from _PIECE.findall(str(value))
+        yield from pieces(str(value))

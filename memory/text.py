@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from functools import cache
 
 import opencc
@@ -10,7 +11,11 @@ HAN = re.compile(r"[\u3400-\u9fff]")
 
 _CLAUSE_END = re.compile(r"[.,;:!?。、…—\n\r]+")
 _SENTENCE_END = re.compile(r"[.!?]+[\"”’)]*\s+|[。！？]+[”」）]*\s*|\n\s*")
-_ABBREVIATION = re.compile(r"(\b(Mr|Mrs|Ms|Dr|St|Prof|vs)|\b[A-Za-z]\.[A-Za-z])\.\s+$")
+_TITLE = "Mr|Mrs|Ms|Dr|St|Prof|vs"
+_PIECE = re.compile(
+    rf'(?=[^\s“”"「」])(?:\b(?:{_TITLE})\.|[^\n“”"「」.!?。！？]|[.!?](?=[^\s”"]))+[.!?。！？]*'
+)
+_ABBREVIATION = re.compile(rf"(\b({_TITLE})|\b[A-Za-z]\.[A-Za-z])\.\s+$")
 _LONGEST_SENTENCE = 300
 
 
@@ -53,23 +58,39 @@ def take_sentences(text: str) -> tuple[list[str], str]:
         if not _ABBREVIATION.search(text, max(start, end.start() - 8), end.end()):
             found.append(text[start : end.end()])
             start = end.end()
-    *pieces, rest = _cut(text[start:])
-    pieces = [piece for sentence in found for piece in _cut(sentence)] + pieces
-    return [piece.strip() for piece in pieces if piece.strip()], rest
+    *parts, rest = _cut(text[start:])
+    parts = [part for sentence in found for part in _cut(sentence)] + parts
+    return [part.strip() for part in parts if part.strip()], rest
 
 
 def sentences(text: str) -> list[str]:
     return take_sentences(text + "\n")[0]
 
 
+def pieces(text: str) -> list[str]:
+    """Its sentences, each cut in two where a quotation begins or ends."""
+    return _PIECE.findall(text)
+
+
+def blank_out(text: str, goes: Callable[[str], object], mark: str) -> str:
+    """Put a mark in place of each run of pieces that must go."""
+    blanked = _PIECE.sub(lambda piece: mark if goes(piece[0]) else piece[0], text)
+    return text if blanked == text else re.sub(rf"({re.escape(mark)})( ?\1)+", r"\1", blanked)
+
+
+def without_title_stops(text: str) -> str:
+    """So that "Dr. Patel" folds to one clause."""
+    return re.sub(rf"\b({_TITLE})\.", r"\1", text, flags=re.IGNORECASE)
+
+
 def _cut(text: str) -> list[str]:
     """Break up text that runs on without a full stop, at spaces where it has any."""
-    pieces, start = [], 0
+    parts, start = [], 0
     while len(text) - start > _LONGEST_SENTENCE:
         end = text.rfind(" ", start, start + _LONGEST_SENTENCE) + 1 or start + _LONGEST_SENTENCE
-        pieces.append(text[start:end])
+        parts.append(text[start:end])
         start = end
-    return [*pieces, text[start:]]
+    return [*parts, text[start:]]
 
 
 @cache

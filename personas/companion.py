@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Iterator
 from itertools import islice
 
 from memory.basics import now
+from memory.memories import CALLER
 from memory.person import Person
 from memory.text import fold, join, most_of
 from personas import dates, listening, recollection
@@ -91,7 +92,7 @@ def _follow_ups(scene: Scene) -> Iterator[str]:
 
 def _things_to_ask_after(person: Person, pack: Pack, *, small_talk: bool) -> Iterator[str]:
     for memory in person.follow_ups(now()):
-        if memory.source.by == "caller":  # anyone else's words were not written to be spoken
+        if memory.source.by == CALLER:  # anyone else's words were not written to be spoken
             event = dates.without_day(memory.content, pack_of(memory.content, pack))
             yield pack.say("after_event", news=recollection.said_back(event, pack))
     for last in person.last_calls[:1]:

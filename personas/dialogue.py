@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from memory.gist import gist
+from memory.person import Person
 from memory.text import fold, join, most_of, sentences
 from personas import facts, wishes
 from personas.bot import Scene
@@ -100,7 +101,7 @@ def decide(watch: Watch, heard: Heard | None, scene: Scene, alert: AlertState | 
         return Decision(watch, scene.pack.say("cannot_hear", number=number))
     if heard and heard.key and heard.key not in _ANSWER_KEYS:
         return Decision(watch, scene.pack.say("keypad"))
-    if heard and (forget := wishes.to_forget(scene)) is not None:
+    if heard and (forget := wishes.to_forget(scene.turns, scene.pack)) is not None:
         return Decision(watch, _forgetting(forget, scene), forget=forget or None)
     return Decision(watch, facts.answer(heard.text, scene) if heard else None)
 
@@ -138,12 +139,15 @@ def _forgetting(forget: wishes.Forget, scene: Scene) -> str:
         return pack.say("forget_what")
     if forget.turn is None and scene.shared_line:
         return pack.say("facts_unavailable")
-    held = (
-        [f"{fact.label} {fact.content}" for fact in scene.person.key_facts] if scene.person else []
-    )
+    held = _set_by_staff(scene.person) if scene.person else []
     stays = screen(what) or is_for_staff(what, pack_of(what, pack))
     stays = stays or any(gist(what) & gist(each) for each in held)
     return join([pack.say("will_forget"), pack.say("records_stay") if stays else ""])
+
+
+def _set_by_staff(person: Person) -> list[str]:
+    facts = [f"{fact.label} {fact.content}" for fact in person.key_facts]
+    return [*facts, person.caller.notes or "", *(m.content for m in person.foremost if m.pinned)]
 
 
 def _current(watch: Watch, alert: AlertState | None) -> Watch:

@@ -55,6 +55,7 @@ Phrase = Literal[
     "cannot_hear", "no_speech", "list_separator", "full_stop", "someone",
     "summary_silent", "summary_crisis", "summary_concern", "summary_facts", "summary_said",
     "summary_topics", "summary_pleased", "summary_troubled", "summary_private",
+    "summary_brief",
     "keeps_notes", "what_i_am", "cannot_call", "for_review", "no_advice",
     "will_remember", "cannot_remember", "not_secrets", "will_leave_be", "will_forget",
     "records_stay", "forget_what", "recalled", "not_recalled", "that_day", "after_event",
@@ -93,6 +94,9 @@ class Calendar(Input):
 
 class Remembering(Input):
     forget: list[Pattern]
+    forget_alone: list[Pattern]
+    forget_unclear: Pattern
+    apology: Pattern
     recall: Pattern
     leave_be: Pattern
     # These match the words as they were written.

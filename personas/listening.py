@@ -2,6 +2,7 @@
 
 import re
 
+from memory.confidential import is_confidential
 from memory.text import count_words, fold, sentences
 from personas.languages import Pack, packs
 
@@ -31,6 +32,14 @@ def feeling(text: str, pack: Pack) -> int:
     if not all(pleased) or any(not negated(found) for found in words.troubled.finditer(folded)):
         return -1
     return 1 if pleased else 0
+
+
+def is_secret(text: str) -> bool:
+    """Kept out of summaries and memories, which bots and many staff read."""
+    folded = fold(text)
+    return is_confidential(text) or any(
+        p.understanding.secret.search(folded) for p in packs().values()
+    )
 
 
 def asks_name(our_words: str) -> bool:

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from typing import Any
 
-from memory.basics import shorten
+from memory.basics import FORGOTTEN, shorten
 from memory.memories import NewMemory
 from memory.person import Person
-from memory.redaction import FORGOTTEN
 from memory.text import fold, sentences
 from personas import dates, listening, wishes
 from personas.languages import Pack
@@ -35,22 +34,23 @@ def is_for_staff(text: str, pack: Pack) -> bool:
     return bool(pack.understanding.fact_mentions.search(fold(text)))
 
 
-def dead(text: str, person: Person | None, pack: Pack) -> list[str]:
-    """What anyone whose death the text tells of may be called."""
-    family = person.content("identity").get("family") if person else None
-    family = family if isinstance(family, dict) else {}
-    subjects: list[str | None] = []
-    for found in (found for each in pack.remembering.died for found in each.finditer(text)):
-        relation, name = found.groupdict().get("relation"), found.groupdict().get("name")
-        if relation is None:
-            relation = next((key for key, known in family.items() if known == name), None)
-        known = family.get(relation)
-        name = name or (known if isinstance(known, str) else None)
-        # With two sisters, or any number of friends, only the name is out of bounds.
-        subjects += [
-            name,
-            relation if name in (None, known) or _is_spouse(relation, pack) else None,
-        ]
+def dead(text: str, person: Person, pack: Pack, *, own_words: bool = True) -> list[str]:
+    """What anyone whose death the text tells of may be called.
+
+    "Her husband" is the caller's in a note about them, and somebody else's in their own words.
+    """
+    family = person.content("identity").get("family")
+    subjects = (
+        subject
+        for sentence in sentences(text)
+        for pattern in pack.remembering.died
+        for found in pattern.finditer(sentence)
+        if not (own_words and found.groupdict().get("theirs"))
+        and not pack.crisis.supposed.search(f"{fold(sentence[: found.start()])} ")
+        for subject in _known_as(
+            found.groupdict(), family if isinstance(family, dict) else {}, pack
+        )
+    )
     return [shorten(each, _UNNAMED) for each in dict.fromkeys(subjects) if each and each.strip()][
         :20
     ]
@@ -80,8 +80,16 @@ def _in_sentence(
         yield _memory(sentence, 4, "news", date=day)
 
 
-def _is_spouse(relation: str | None, pack: Pack) -> bool:
-    return bool(relation and pack.remembering.spouse.search(relation))
+def _known_as(told: dict[str, str], family: dict[str, Any], pack: Pack) -> list[str | None]:
+    """With two sisters, or any number of friends, only the name is out of bounds."""
+    name: str | None = told.get("name")
+    relation = told.get("relation") or next((k for k, v in family.items() if v == name), "")
+    known = family.get(relation)
+    name = name or (known if isinstance(known, str) else None)
+    return [
+        name,
+        relation if name in (None, known) or pack.remembering.spouse.search(relation) else None,
+    ]
 
 
 def _memory(content: str, importance: int, tag: str, **more: Any) -> NewMemory:

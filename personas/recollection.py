@@ -4,10 +4,10 @@ from datetime import date
 
 from memory.gist import gist, terms
 from memory.search.passages import Passage
-from memory.text import fold, join, sentences
+from memory.text import join, sentences
 from personas import dates, listening, wishes
 from personas.bot import Scene
-from personas.languages import Kind, Pack, pack_of, packs
+from personas.languages import Kind, Pack, pack_of
 from personas.noticing import is_for_staff
 from personas.screening import screen
 
@@ -24,7 +24,7 @@ async def answer(scene: Scene) -> str | None:
         return None
     if scene.anonymous or scene.shared_line:
         return pack.say("cannot_remember")
-    if theirs.understanding.secret.search(fold(text)):
+    if listening.is_secret(text):
         return pack.say("not_secrets")
     if kept and is_for_staff(kept, theirs):
         return pack.say("for_review")
@@ -33,9 +33,7 @@ async def answer(scene: Scene) -> str | None:
 
 def fit_for_a_bot(passage: Passage) -> bool:
     """Codes never reach a bot, and nor does abuse: it may be the abuser who is asking."""
-    folded = fold(passage.text)
-    secret = any(pack.understanding.secret.search(folded) for pack in packs().values())
-    return not secret and Kind.ABUSE not in screen(passage.text).kinds
+    return not listening.is_secret(passage.text) and Kind.ABUSE not in screen(passage.text).kinds
 
 
 def said_back(sentence: str, expected: Pack) -> str:
@@ -69,7 +67,11 @@ async def _recall(subject: str, scene: Scene) -> str:
 
 def _remarks(text: str, expected: Pack) -> list[str]:
     pack = pack_of(text, expected)
-    if pack.understanding.secret.search(fold(text)) or wishes.to_recall(text, pack):
+    if (
+        listening.is_secret(text)
+        or wishes.to_recall(text, pack)
+        or wishes.asks_to_forget(text, pack)
+    ):
         return []
     return [
         each

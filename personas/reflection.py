@@ -5,12 +5,11 @@ from datetime import datetime
 from itertools import pairwise
 from statistics import mean
 
-from memory.basics import one_line, shorten
+from memory.basics import FORGOTTEN, one_line, shorten
 from memory.call_log import Notes, Turn
 from memory.documents import Content, DocType, Exactly
-from memory.memories import NewMemory, Source
+from memory.memories import CALLER, NewMemory, Source
 from memory.person import Person
-from memory.redaction import FORGOTTEN
 from memory.text import count_words, fold, join
 from personas import facts, listening, noticing, wishes
 from personas.languages import Kind, Pack, Phrase, pack_of, packs
@@ -33,13 +32,16 @@ class Reflection:
         self._words = [words for turn in ordinary if (words := self._fit_to_keep(turn))]
         self._spoke = bool(spoken)
         self._given_name = self._find_name()
+        self._name = (person and person.name) or self._given_name or self._pack.say("someone")
         self.notes = Notes(
             mood=self._mood() if spoken else None,
             crises=list(dict.fromkeys(k for turn in self._gravest_first() for k in turn.kinds)),
             news=self._news(),
             language=language if spoken else None,
         )
-        self.summary = join(list(self._summarise()))
+        self.summary = join(list(self._summarise())) or self._pack.say(
+            "summary_brief", name=self._name
+        )
 
     def changes(self, person: Person, started_at: datetime, summary: str) -> dict[DocType, Content]:
         """The update for a person's documents. It replaces nothing but a name that they gave."""
@@ -64,7 +66,7 @@ class Reflection:
         for index, turn in enumerate([] if self._confided else self._turns):
             if turn.role == "caller" and (words := self._fit_to_keep(turn)):
                 (text, pack), at = words, turn.at or started_at
-                source = Source(by="caller", call_id=call_id, turn=index)
+                source = Source(by=CALLER, call_id=call_id, turn=index)
                 for memory in noticing.memories_in(
                     text, person.caller.local(at).date(), person, pack
                 ):
@@ -74,7 +76,7 @@ class Reflection:
     def _fit_to_keep(self, turn: Turn) -> tuple[str, Pack] | None:
         text = turn.text.replace(FORGOTTEN, "").strip()
         pack = pack_of(text, self._pack)
-        if pack.understanding.secret.search(fold(text)) or wishes.asks_to_forget(text, pack):
+        if listening.is_secret(text) or wishes.asks_to_forget(text, pack):
             return None
         return (text, pack) if text else None
 
@@ -121,8 +123,7 @@ class Reflection:
         return list(dict.fromkeys(told))[:_MOST_QUOTES]
 
     def _summarise(self) -> Iterator[str]:
-        pack, known = self._pack, self._person.name if self._person else None
-        name = known or self._given_name or pack.say("someone")
+        pack, name = self._pack, self._name
         listed = pack.say("list_separator").join
         if self._confided or not self._spoke:
             yield pack.say("summary_private" if self._spoke else "summary_silent", name=name)

@@ -4,7 +4,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
+from pydantic_core import to_json
 
 from gateway.outreach.dialler import CallRequest
 from gateway.records.records import Records
@@ -25,6 +26,14 @@ Phone = Annotated[
 Document = dict[str, Any] | None
 
 _AGENT = "agent"
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else "" if value is None else to_json(value).decode()
+
+
+# Typed as plain text, or the SDK would parse text that happens to be JSON.
+Value = Annotated[str, BeforeValidator(_as_text)]
 
 
 class Tools:
@@ -101,7 +110,7 @@ class Tools:
         self,
         action: Literal["save", "recall", "list", "forget"],
         key: str | None = None,
-        value: str = "",
+        value: Value = "",
         phone: Phone = None,
     ) -> Result:
         """Save, recall, list or forget a fact about a caller by key, such as preference_style.

@@ -69,6 +69,8 @@ class Alert(Situation, Record):
     outcome: str | None = None
     revision: int = 1
     report_ids: list[str]
+    call_ids: list[str] = []
+    raised_under: str | None = None  # the number, before we knew that it was this person's alone
 
     @property
     def urgency(self) -> tuple[int, datetime]:
@@ -87,7 +89,10 @@ class Alert(Situation, Record):
         return self.revision > other.revision and bool(self.about)
 
     def public(self) -> dict[str, Any]:
-        shown = self.model_dump(mode="json", exclude={"about", "emergency_kinds", "report_ids"})
+        shown = self.model_dump(
+            mode="json",
+            exclude={"about", "emergency_kinds", "report_ids", "call_ids", "raised_under"},
+        )
         return shown | {"suggested_action": self._suggested_action()}
 
     def _suggested_action(self) -> str:
@@ -113,13 +118,17 @@ class Alert(Situation, Record):
             raise Conflict(f"{self.resolved_by} has resolved this alert.", code="already_resolved")
         return self
 
-    def attributed(self, person: Person, now: datetime) -> Self:
+    def attributed(self, person: Person, now: datetime, *, shared: bool) -> Self:
         who = person.caller
         caller = AlertCaller(
             id=who.id, phone=self.caller.phone or who.phone, display_name=person.name
         )
         return self._changed(
-            now, about=who.id, caller=caller, emergency_contacts=who.emergency_contacts
+            now,
+            about=who.id,
+            raised_under=None if shared else self.about,
+            caller=caller,
+            emergency_contacts=who.emergency_contacts,
         )
 
     def erased(self, now: datetime) -> Self:
@@ -129,7 +138,7 @@ class Alert(Situation, Record):
             outcome="The caller's record was erased.",
             resolved_by="Kinline",
             caller=AlertCaller(id=None, phone=None, display_name=None),
-            **dict.fromkeys(("words", "about"), ""),
+            **dict.fromkeys(("words", "about", "raised_under"), ""),
             **{name: [] for name in ("kinds", "emergency_kinds", "emergency_contacts")},
             snapshot={},
         )
@@ -142,7 +151,13 @@ def with_report(alert: Alert | None, alert_id: str, report: Report) -> Alert:
     """Add a report's words. Any new danger opens the alert again, even if it had been taken."""
     if alert is None:
         situation = {name: getattr(report, name) for name in Situation.model_fields}
-        return Alert(**situation, id=alert_id, updated_at=report.created_at, report_ids=[report.id])
+        return Alert(
+            **situation,
+            id=alert_id,
+            updated_at=report.created_at,
+            report_ids=[report.id],
+            call_ids=[report.call_id],
+        )
     if report.id in alert.report_ids:
         return alert
     words = f"{alert.words}\n{report.words}"
@@ -151,6 +166,7 @@ def with_report(alert: Alert | None, alert_id: str, report: Report) -> Alert:
     changes: dict[str, Any] = {
         "words": words,
         "report_ids": [*alert.report_ids, report.id],
+        "call_ids": list(dict.fromkeys([*alert.call_ids, report.call_id])),
         "snapshot": alert.snapshot | report.snapshot,
     }
     if report.caller.id:

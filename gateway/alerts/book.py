@@ -46,11 +46,17 @@ class AlertBook:
         return await self._change(alert_id, existing)
 
     async def attribute(self, call_id: str, subject: str, person: Person) -> None:
-        """Alerts that a call raised under a number are about this person, now that we know."""
+        """Alerts that a call raised under a number are about this person, now that we know.
+
+        On a shared line, one that other calls have added to may be about somebody else too.
+        """
+        shared = len(await self._people.at(subject)) > 1
         for alert in await self.about([subject]):
-            if alert.call_id == call_id:
+            if alert.call_ids == [call_id] or (call_id in alert.call_ids and not shared):
                 with suppress(NotFound):
-                    await self.change(alert.id, lambda each: each.attributed(person, now()))
+                    await self.change(
+                        alert.id, lambda a: a.attributed(person, now(), shared=shared)
+                    )
 
     async def unresolved_ids(self) -> set[str]:
         return set(await self._store.run("SMEMBERS", _UNRESOLVED))

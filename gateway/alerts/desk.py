@@ -55,7 +55,14 @@ class AlertDesk:
         return len(alerts)
 
     def unresolved_about(self, subject: str) -> Alert | None:
-        return next((each for each in self._unresolved.values() if each.about == subject), None)
+        return next(
+            (
+                each
+                for each in self._unresolved.values()
+                if subject in (each.about, each.raised_under)
+            ),
+            None,
+        )
 
     def known(self, alert_id: str) -> Alert | None:
         return self._unresolved.get(alert_id) or self._resolved.get(alert_id)

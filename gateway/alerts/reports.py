@@ -31,6 +31,8 @@ def make_report(
             for turn in scene.turns[-_LAST_TURNS:]
         ],
     }
+    if who.user_id:
+        snapshot["user_id"] = who.user_id
     if person:
         snapshot["key_facts"] = [{"label": f.label, "content": f.content} for f in person.key_facts]
         snapshot["medications"] = [each.model_dump() for each in person.caller.medications]

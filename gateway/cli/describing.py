@@ -78,6 +78,7 @@ def memory(found: Json) -> None:
     source = found["source"]
     about = [
         found["key"],
+        found["pinned"] and "pinned",
         *(f"#{tag}" for tag in found["tags"]),
         f"{source['by']} on {found['created_at'][:10]}",
         source["call_id"],

@@ -33,12 +33,22 @@ def save(
     key: Annotated[str | None, typer.Option(help="Retires any memory with the same key.")] = None,
     importance: Annotated[int | None, typer.Option(help="1 to 10. Default: 5.")] = None,
     tag: list[str] | None = None,
+    pin: Annotated[
+        bool, typer.Option("--pin", help="The caller cannot have it forgotten.")
+    ] = False,
     follow_up: Annotated[str | None, typer.Option(help="The date to ask after it.")] = None,
     replaces: Annotated[str | None, typer.Option(help="The key or id of one to retire.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Remember something."""
-    fields = given(key=key, importance=importance, tags=tag, follow_up=follow_up, replaces=replaces)
+    fields = given(
+        key=key,
+        importance=importance,
+        tags=tag,
+        pinned=pin or None,
+        follow_up=follow_up,
+        replaces=replaces,
+    )
     new = partial(from_fields, NewMemory, fields | {"content": content, "source": {"by": "cli"}})
     perform(lambda r: r.remembered.save(r.who(who), new()), describing.memory, as_json)
 

@@ -16,14 +16,13 @@ from gateway.alerts.alert import AlertLevel
 from gateway.alerts.desk import AlertDesk
 from gateway.alerts.reports import make_report, subject
 from gateway.journal import CallSaved, Forgotten, Journal, TurnAdded
-from memory.basics import now, shorten
+from memory.basics import FORGOTTEN, now, shorten
 from memory.call_log import Turn
-from memory.callers import Handle
 from memory.calls import Call
 from memory.forgetting import scrub_record
-from memory.memories import Source
 from memory.person import Person
-from memory.redaction import FORGOTTEN, Redaction
+from memory.redaction import Redaction
+from memory.search.passages import Passage
 from memory.text import join
 from personas.bot import Bot, HangUp, Scene
 from personas.companion import Companion
@@ -65,7 +64,7 @@ class Conversation:
     ) -> None:
         self.call, self.scene = call, scene
         self._bot, self._journal, self._desk, self._speaks = bot, journal, desk, speaks
-        self._who = call.who
+        self._who, self._redacting = call.who, asyncio.Lock()
         self._turns: list[Turn] = []
         self._watch = Watch()
         self._last_fragment = ""
@@ -129,23 +128,30 @@ class Conversation:
         elif heard:
             await self.note(heard)
 
-    def redact(self, redaction: Redaction) -> None:
+    async def redact(self, redaction: Redaction) -> None:
         """Take something out of this conversation's own copies, the bot's view among them."""
-        scrub_record(self.call, self._turns, redaction)
-        person = self.scene.person
+        person, recall = self.scene.person, self.scene.recall
+
+        async def recall_the_rest(words: str) -> list[Passage]:
+            """The store may take seconds to forget."""
+            return [each for each in await recall(words) if redaction.scrub(each.text) == each.text]
+
         self.scene = replace(
             self.scene,
-            turns=tuple(map(_brief, self._turns)),
             person=person and person.model_copy(update={"last_calls": [], "foremost": []}),
             prompt_context=redaction.scrub_context(self.scene.prompt_context),
+            recall=recall_the_rest,
         )
+        async with self._redacting:
+            await asyncio.to_thread(scrub_record, self.call, list(self._turns), redaction)
+        self.scene = replace(self.scene, turns=tuple(map(_brief, self._turns)))
 
     def refresh(self, person: Person) -> None:
         self.scene = replace(self.scene, person=person, prompt_context=person.prompt_context)
 
     def disown(self) -> None:
         """The caller has been erased. Their words are still screened, and nothing else is kept."""
-        self._who = Handle(phone=self._who.phone, extension=self._who.extension)
+        self._who = self._who.model_copy(update={"id": None})
         for turn in self._turns:
             turn.text = FORGOTTEN
         turns = tuple(map(_brief, self._turns))
@@ -182,14 +188,14 @@ class Conversation:
             if self._watch.asking:  # they have gone without saying that they are all right
                 await self.commit(self.draft_wordless(sound=False))
         finally:
-            ended = self.call.model_copy(update={"status": "completed", "ended_at": now()})
+            async with self._redacting:
+                ended = self.call.model_copy(update={"status": "completed", "ended_at": now()})
             await self._journal.write_about(ended, CallSaved(call=ended, turns=self._turns))
 
     async def _forget(self, request: Heard, wish: Forget) -> None:
-        cited = [] if wish.turn is None else [Source(call_id=self.call.id, turn=wish.turn)]
-        redaction = Redaction(words=[wish.words or ""], topic=wish.topic, sources=cited)
-        await self.note(replace(request, text=redaction.scrub(request.text)))
-        self.redact(redaction)
+        redaction = wish.redaction(self.call.id)
+        await self.note(replace(request, text=wish.left_of(request.text)))
+        await self.redact(redaction)
         await self._journal.write_about(self.call, Forgotten(redaction=redaction))
 
     def _draft(self, heard: Heard | None, decision: Decision, scene: Scene) -> Draft:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from functools import partial
 
 from gateway.background import Background
@@ -12,12 +13,13 @@ from gateway.journal import CallSaved
 from gateway.records.forgetter import Notice
 from gateway.records.records import Records
 from gateway.settings import Settings
-from memory.basics import now
+from memory.basics import now, shorten
 from memory.callers import Handle
 from memory.calls import LEASE_SECONDS, RINGING_SECONDS, Call
 from memory.errors import SharedNumber, StoreDown, UnknownCaller
 from memory.person import Person
 from memory.phones import country_of
+from memory.redaction import Redaction
 from memory.search.passages import Passage
 from memory.store import within
 from personas.bot import Bot, Scene
@@ -27,7 +29,7 @@ from personas.recollection import fit_for_a_bot
 log = logging.getLogger(__name__)
 
 _CONTEXT_SECONDS = 1
-_MOST_RECALLED = 8
+_MOST_RECALLED, _LONGEST_RECALLED = 8, 1000  # passages, and characters in each
 
 End = Callable[[], Awaitable[object]]
 
@@ -62,6 +64,8 @@ class Conversations:
             call, scene = await self._brief(call, speaks)
             journal, desk = self._records.journal, self._records.desk
             conversation = Conversation(call, scene, self._bot, journal, desk, speaks)
+            if call.who.id and not (scene.person or scene.context_missing):
+                conversation.disown()  # erased since their token was made
             self._briefed[call.id] = conversation
             await journal.write_about(call, CallSaved(call=call))
             yield conversation
@@ -92,15 +96,15 @@ class Conversations:
             if conversation.call.who.subject not in notice.subjects:
                 continue
             if notice.redaction:
-                conversation.redact(notice.redaction)
-                self._refreshing.start(self._refresh(conversation))
+                self._refreshing.start(self._redact(conversation, notice.redaction))
             else:
                 conversation.disown()
 
     async def close(self) -> None:
         await self._refreshing.stop()
 
-    async def _refresh(self, conversation: Conversation) -> None:
+    async def _redact(self, conversation: Conversation, redaction: Redaction) -> None:
+        await conversation.redact(redaction)
         with suppress(StoreDown, SharedNumber, UnknownCaller):
             conversation.refresh(await self._people.get(conversation.call.who))
 
@@ -112,7 +116,10 @@ class Conversations:
                 found = await self._records.finder.search(
                     dossier, words, _MOST_RECALLED, patient=False
                 )
-                return await asyncio.to_thread(list, filter(fit_for_a_bot, found))
+                brief = (
+                    replace(each, text=shorten(each.text, _LONGEST_RECALLED)) for each in found
+                )
+                return await asyncio.to_thread(list, filter(fit_for_a_bot, brief))
         return []
 
     async def _brief(self, call: Call, speaks: Callable[[str], bool]) -> tuple[Call, Scene]:

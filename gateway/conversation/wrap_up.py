@@ -13,7 +13,7 @@ from memory.call_log import LoggedCall, Notes, Turn
 from memory.callers import Enrolment, Handle
 from memory.calls import Call, Calls
 from memory.dossier import Dossier
-from memory.errors import Conflict, Erased, SharedNumber, UnknownCaller
+from memory.errors import Conflict, Erased, KinlineError, NotFound, SharedNumber, UnknownCaller
 from memory.people import People
 from memory.person import Person
 from personas.languages import language_of
@@ -53,6 +53,8 @@ class WrapUp:
     async def log_report(self, who: Handle, report: LoggedCall) -> tuple[Person, LoggedCall]:
         """Log what a client says of a call. If the call is ours, what we have of it is attached."""
         while call := await self._calls.find(report.id):
+            if refusal := await self.refusal(who, report):
+                raise refusal
             person = await self._claim(call, who)
             turns = await self._calls.turns(call.id)
             entry = report if call.wrapped_up and call.answered_at and not turns else None
@@ -61,13 +63,26 @@ class WrapUp:
                 return await self._log_then_update(person.caller.handle, entry, turns)
         return await self._log_then_update(who, report)
 
-    async def _claim(self, call: Call, who: Handle) -> Person:
-        """A call from a shared or withheld number becomes theirs. Anyone else's is refused."""
-        person = await self._people.find(who)
+    async def refusal(self, who: Handle, report: LoggedCall) -> KinlineError | None:
+        """Why a report that names a call of ours cannot be logged, if it cannot."""
+        if report.call_id != report.id:
+            return None
+        call, person = await self._calls.find(report.id), await self._people.find(who)
+        if call is None:
+            logged = person and await logbook.entry(Dossier(self._people.store, person), report.id)
+            if not logged and await self._people.tombstones.erased_at(who):
+                return NotFound(
+                    "call_id: that call has been erased, with its caller", code="erased"
+                )
+            return None
         theirs = [person.caller.id, *person.caller.addresses] if person else [who.subject]
         if call.who.subject not in (None, *theirs):
-            raise Conflict("call_id: that call was with somebody else", code="wrong_caller")
-        person = person or await self._people.enrol(who, Enrolment())
+            return Conflict("call_id: that call was with somebody else", code="wrong_caller")
+        return None
+
+    async def _claim(self, call: Call, who: Handle) -> Person:
+        """A call from a shared or withheld number becomes theirs."""
+        person = await self._people.enrol(who, Enrolment())
         if not call.who.id:
             await self._alerts.attribute(call.id, call.who.subject or call.id, person)
             await self._calls.attribute(call, person.caller.reached_at(call.who))

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from memory import history, logbook, shelf
-from memory.basics import now
+from memory.basics import now, stable_id
 from memory.call_log import LoggedCall
 from memory.callers import Enrolment, Handle
 from memory.documents import Content, DocType
@@ -14,11 +14,17 @@ from memory.memories import NewMemory
 from memory.people import People
 
 
+class Found(NamedTuple):
+    memory: NewMemory
+    at: datetime | None
+    name: str  # with its time, this tells it from the others without holding its words
+
+
 @dataclass
 class Haul:
     enrolment: Enrolment = field(default_factory=Enrolment)
     documents: dict[DocType, Content] = field(default_factory=dict)
-    memories: list[tuple[NewMemory, datetime | None]] = field(default_factory=list)
+    memories: list[Found] = field(default_factory=list)
     calls: list[LoggedCall] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # for the user to see
 
@@ -33,8 +39,10 @@ class Haul:
             history.update(dossier, gaps, "import")
             async with shelf.changing(dossier) as memories:
                 known = len(memories.by_id)
-                for memory, at in self.memories:
-                    memories.save(memory, _on_their_clock(at, dossier))
+                for memory, at, name in self.memories:
+                    # Or importing again would bring back one that has been forgotten.
+                    if at is None or await dossier.is_first(stable_id("import", f"{at} {name}")):
+                        memories.save(memory, _on_their_clock(at, dossier))
             calls = [call for call in self.calls if await _is_news(dossier, call)]
             for call in calls:
                 await logbook.add(dossier, call)

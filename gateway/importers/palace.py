@@ -5,12 +5,13 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from gateway.importers.haul import Haul
+from gateway.importers.haul import Found, Haul
 from memory.basics import Name, Text
 from memory.memories import NewMemory, Source
 
 
 class _Memory(BaseModel):
+    id: str | int | None = None
     content: Text
     importance: Annotated[int, Field(ge=1, le=10)] | None = None
     tags: Annotated[list[Name], Field(max_length=50)] | None = None
@@ -24,7 +25,8 @@ class Palace(BaseModel):
 
     def haul(self) -> Haul:
         haul = Haul()
-        for each in self.memories:
-            fields = each.model_dump(exclude={"created_at"}, exclude_none=True)
-            haul.memories.append((NewMemory(**fields, source=Source(by="import")), each.created_at))
+        for index, each in enumerate(self.memories):
+            fields = each.model_dump(exclude={"id", "created_at"}, exclude_none=True)
+            memory = NewMemory(**fields, source=Source(by="import"))
+            haul.memories.append(Found(memory, each.created_at, str(each.id or index)))
         return haul

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from gateway.importers.haul import Haul
+from gateway.importers.haul import Found, Haul
 from gateway.validation import given
 from memory.basics import Input, Name, shorten, stable_id
 from memory.call_log import LoggedCall, Turn
@@ -101,7 +101,7 @@ class Agent(BaseModel):
         episodes = sorted(self.episodes, key=lambda episode: episode.ts)
         for episode in episodes:
             if episode.cat not in (_TALK, _BOILERPLATE) and (memory := _memory(episode)):
-                haul.memories.append((memory, episode.at))
+                haul.memories.append(Found(memory, episode.at, episode.cat))
         talk = [each for each in episodes if each.cat == _TALK and each.brief.strip()]
         haul.calls = [self._call(conversation) for conversation in _conversations(talk)]
         return haul

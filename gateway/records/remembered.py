@@ -31,7 +31,9 @@ class Remembered:
         async def edit(dossier: Dossier) -> Memory:
             await self._check_source(dossier, new.source)
             if "do_not_mention" not in new.model_fields_set:
-                new.do_not_mention = noticing.dead(new.content, dossier.person, pack)
+                new.do_not_mention = noticing.dead(
+                    new.content, dossier.person, pack, own_words=False
+                )
             async with shelf.changing(dossier) as memories:
                 return memories.save(new, now())
 

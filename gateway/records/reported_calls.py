@@ -19,8 +19,9 @@ from memory.dossier import Dossier
 from memory.errors import StoreDown
 from memory.people import People
 from memory.phones import country_of
+from personas import wishes
 from personas.bot import Scene
-from personas.languages import usual_language
+from personas.languages import DEFAULT_LANGUAGE, pack_of, packs, usual_language
 from personas.screening import Screening, screen, screen_after
 
 _ALERTS_WITHIN = timedelta(days=1)
@@ -43,21 +44,29 @@ class ReportedCalls:
             id=_entry_id(end.call_id),
             metadata=Notes(summary_given=bool(end.summary)),
         )
+        refusal = None
+        with suppress(StoreDown):
+            refusal = await self._wrap_up.refusal(who, entry)
         if entry.transcript:
-            await self._screen(who, entry)
+            await self._screen(who, entry, enrol=refusal is None)
+        if refusal:
+            raise refusal
+        await asyncio.to_thread(_forget_as_asked, entry)
         person, entry = await self._wrap_up.log_report(who, entry)
         return {"call": entry, "document_versions": person.versions, "persona_update": "completed"}
 
-    async def _screen(self, who: Handle, entry: LoggedCall) -> None:
+    async def _screen(self, who: Handle, entry: LoggedCall, *, enrol: bool) -> None:
         """Done before logging, so that an alert is raised even if the log cannot be written."""
         found, words = await asyncio.to_thread(_mark_turns, entry.transcript or [])
         if not found or now() - entry.started_at > _ALERTS_WITHIN:
             return
         person = None
         with suppress(StoreDown):
-            person = await self._people.enrol(who, Enrolment())
-            earlier = await logbook.entry(Dossier(self._people.store, person), entry.id)
-            if earlier and earlier.amended(entry).transcript == earlier.transcript:
+            person = await (
+                self._people.enrol(who, Enrolment()) if enrol else self._people.find(who)
+            )
+            earlier = person and await logbook.entry(Dossier(self._people.store, person), entry.id)
+            if earlier and _dangers(earlier) == _dangers(entry):
                 return
         who = person.caller.reached_at(who) if person else who
         scene = Scene(
@@ -77,6 +86,20 @@ def _entry_id(call_id: str | None) -> str:
     if call_id is None:
         return new_id("call")
     return call_id if is_id("call", call_id) else stable_id("call", f"client:{call_id}")
+
+
+def _dangers(call: LoggedCall) -> list[tuple[str | None, tuple[str, ...]]]:
+    return [(turn.level, turn.kinds) for turn in call.transcript or [] if turn.kinds]
+
+
+def _forget_as_asked(entry: LoggedCall) -> None:
+    """Within this call only. A report may be of a call long past, and must not delete others."""
+    turns, pack = entry.transcript or [], packs()[DEFAULT_LANGUAGE]
+    for index, turn in enumerate(turns):
+        asks = turn.role == "caller" and wishes.asks_to_forget(turn.text, pack_of(turn.text, pack))
+        if asks and not turn.kinds and (wish := wishes.to_forget(turns[: index + 1], pack)):
+            turn.text = wish.left_of(turn.text)
+            wish.redaction(entry.id).scrub_call(entry)
 
 
 def _mark_turns(turns: list[Turn]) -> tuple[Screening, str]:

@@ -6,12 +6,11 @@ from contextlib import suppress
 from datetime import date
 from typing import Any
 
-from memory.basics import one_line
+from memory.basics import FORGOTTEN, one_line
 from memory.call_log import LoggedCall
 from memory.callers import Caller
 from memory.memories import Memory
 from memory.person import Person
-from memory.redaction import FORGOTTEN
 from memory.search.passages import Passage
 
 Passages = tuple[Passage, ...]

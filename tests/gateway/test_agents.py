@@ -63,7 +63,7 @@ async def test_the_memory_tools(kinline):
         async def user_memory(action, **arguments):
             return await use(agent, "user_memory", phone=MAY, action=action, **arguments)
 
-        assert await user_memory("list") == {"memories": []}
+        assert await user_memory("list", key=None, value=None) == {"memories": []}
         for value in ("42", '{"a":1}', "null"):  # text stays text
             await user_memory("save", key="preference_style", value=value)
             assert (await user_memory("recall", key="preference_style"))["value"] == value

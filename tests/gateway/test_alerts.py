@@ -130,3 +130,12 @@ async def test_an_alert_that_the_store_loses_is_put_back(kinline, store):
     await store.run("DEL", *await store.run("KEYS", "kinline:{alerts}:*"))
     await kinline.gateway.records.desk.refresh()
     assert (await kinline.post(f"/v1/alerts/{alert['id']}/ack"))["words"] == "I have fallen"
+
+
+async def test_a_stranger_who_rings_back_before_being_logged_has_one_alert(kinline):
+    async with kinline.chat() as second:
+        await second.reply()
+        await kinline.talk("I have chest pain")
+        await second.ask("I have chest pain")
+    (alert,) = await kinline.alerts()
+    assert alert["caller"]["id"]

@@ -205,3 +205,38 @@ async def test_retention_runs_by_itself_when_it_is_set(start):
         return (await first.calls())[0]["transcript"] is None
 
     await eventually(expired)
+
+
+async def test_an_agent_that_logs_an_erased_call_does_not_bring_its_caller_back(kinline, store):
+    await kinline.talk("I love jigsaws.")
+    late = {"call_id": (await kinline.calls())[0]["id"], "summary": "Jigsaws."}
+    await erase(kinline)
+    status, answer = await kinline.http("POST", f"{HERS}/call-end", late)
+    assert (status, answer["code"], await holding(store, *TRACES)) == (404, "erased", [])
+
+
+async def test_a_token_of_somebody_erased_still_raises_one_alert(kinline):
+    token = await kinline.post("/v1/chat/tokens", phone=(await kinline.enrol())["id"])
+    await erase(kinline)
+    async with kinline.client.socket("/v1/chat", token["token"]) as chat:
+        await chat.reply()
+        for words in ("I have chest pain", "It hurts", "Hurry"):
+            await chat.ask(words)
+    assert [alert["words"].count("\n") for alert in await kinline.alerts()] == [2]
+
+
+async def test_on_a_shared_line_an_alert_with_anothers_words_is_not_erased(kinline):
+    ann = (await kinline.enrol())["id"]
+    token = (await kinline.post("/v1/chat/tokens", phone=MAY))["token"]
+    await kinline.post("/v1/callers", phone=MAY)
+    for words in ("I have chest pain", "I have fallen and I can't get up"):
+        async with kinline.client.socket("/v1/chat", token) as chat:
+            await chat.reply()
+            await chat.ask(words)
+    (alert,) = await kinline.alerts()
+    report = {"call_id": alert["call_id"], "summary": "Ann fell."}
+    logged = await kinline.post(f"/v1/caller/{ann}/call-end", **report)
+    assert "I have fallen and I can't get up" in turns(logged["call"])
+
+    await erase(kinline, f"/v1/caller/{ann}")
+    assert "cardiac" in (await kinline.alerts())[0]["kinds"]

@@ -1,9 +1,12 @@
 """What is forgotten is looked for in every key of the store."""
 
+import asyncio
+
 import pytest
 
 from gateway.conversation.wrap_up import WrapUp
-from memory.redaction import FORGOTTEN
+from memory import forgetting
+from memory.basics import FORGOTTEN
 from tests.support.running import HERS, MAY, holding, turns
 from tests.support.waiting import eventually
 
@@ -145,3 +148,53 @@ async def test_with_the_store_down_the_wish_is_spooled_and_carried_out_later(kin
         return not await holding(store, "bankrupt")
 
     await eventually(gone)
+
+
+async def test_the_bot_does_not_quote_it_while_the_store_is_still_forgetting(
+    kinline, store, monkeypatch
+):
+    await kinline.talk(SECRET)
+    forget, may_finish = forgetting.forget, asyncio.Event()
+
+    async def slowly(*arguments):
+        await may_finish.wait()
+        return await forget(*arguments)
+
+    monkeypatch.setattr(forgetting, "forget", slowly)
+    async with kinline.chat() as chat:
+        await chat.reply()
+        await chat.ask("Forget what I told you about Tom")
+        assert "bankrupt" not in await chat.ask("Do you remember my son?")
+        may_finish.set()
+    await kinline.wrapped_up(count=2)
+    assert await holding(store, "bankrupt") == []
+
+
+async def test_what_staff_have_pinned_and_a_subject_out_of_bounds_outlast_a_callers_words(kinline):
+    pinned = ["Her son is barred from the house", "Drinks must be thickened"]
+    await kinline.remember(pinned[0], pinned=True)
+    await kinline.remember(pinned[1], key="preference_drinks", pinned=True)
+    await kinline.talk("I like drinks.", "Please don't mention my son.")
+
+    assert "records stay" in (await kinline.talk("Forget about my son"))[-1]
+    assert set(await kinline.memories()) == {*pinned, "I like drinks.", FORGOTTEN}
+    assert '## Do not ask after or bring up\n- "my son"' in await kinline.context()
+
+
+async def test_a_repeated_summary_stays_forgotten_and_a_corrected_turn_still_alerts(kinline, store):
+    report = {"call_id": "theirs", "summary": "Her grandson is in prison."}
+    await kinline.report("He is in prison.", "I have chess pane", **report)
+    await kinline.talk("Forget what I told you about prison")
+
+    await kinline.post(f"{HERS}/call-end", **report)
+    corrected = await kinline.report("He is in prison.", "I have chest pain", **report)
+    assert turns(corrected) == [FORGOTTEN, "I have chest pain"]
+    assert [alert["kinds"] for alert in await kinline.alerts()] == [["cardiac"]]
+
+
+async def test_forget_that_in_a_reported_call_is_heeded_within_it(kinline, store):
+    await kinline.report(
+        "I love gardening.", SECRET, "Please forget that.", summary="Tom is bankrupt."
+    )
+    assert await holding(store, "bankrupt") == []
+    assert await kinline.memories() == ["I love gardening."]

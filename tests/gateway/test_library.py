@@ -117,6 +117,10 @@ async def test_a_palace_keeps_its_importance_tags_and_times_and_is_imported_once
     (saved,) = await memory.memories(MAY, tag="偏好")
     assert (saved["importance"], saved["created_at"]) == (8, "2026-03-21T00:00:00.500000Z")
 
+    await memory.forget(MAY, saved["id"])
+    await bring_in("memories", palace)
+    assert await memory.memories(MAY) == []
+
 
 async def test_a_pasm_state_folder_brings_facts_doses_contacts_crises_and_talk(bring_in, memory):
     state = {"agent_id": "lin", "state": {"persona": PERSONA}}

@@ -53,6 +53,12 @@ async def test_m2_saving_the_same_again_changes_nothing(kinline):
     assert await kinline.memories("history=true") == ["Walks to church"]
 
 
+async def test_a_correction_under_a_key_counts_even_if_it_is_only_a_capital(kinline):
+    for spelling in ("Mcdonald", "McDonald"):
+        await kinline.remember(spelling, key="surname")
+    assert await kinline.memories() == ["McDonald"]
+
+
 async def test_the_same_value_under_two_keys_is_two_memories(kinline):
     await kinline.remember("yes", key="has_cat")
     await kinline.remember("yes", key="has_dog")
@@ -150,7 +156,16 @@ async def test_remember_that_is_kept_and_recalled_in_the_next_conversation(kinli
 
 async def test_codes_and_medicines_are_not_taken_as_memories_or_given_to_a_bot(kinline):
     await kinline.talk("Remember that my door code is 4471.", "Remember that I take two pills now.")
+    await kinline.talk(
+        "Remember that I live at 12 Elm Street.", "Remember that the key safe is 4471."
+    )
     assert await kinline.memories() == []
+    await kinline.enrol(notes="Deaf in one ear. The code for the gate is 4471.")
+    await kinline.remember("4471", key="door_code")
+    await kinline.update(identity={"home": {"address": "12 Elm Street"}})
+
+    context = await kinline.context()
+    assert "Deaf in one ear." in context and "4471" not in context and "Elm" not in context
     assert "4471" not in (await kinline.talk("Do you remember my door code?"))[1]
 
 

@@ -34,6 +34,21 @@ DEBT = Redaction(words=["My son is in debt."])
             "天晴了。[forgotten]",
         ),
         (Redaction(topic="猫"), "我的猫叫咪咪。狗也好。", "[forgotten]狗也好。"),
+        (
+            Redaction(words=["My son rang."]),
+            "My son rang to say he is ill.",
+            "My son rang to say he is ill.",
+        ),
+        (
+            Redaction(words=["I slept well."]),
+            "How did you sleep? I slept well.",
+            "How did you sleep? [forgotten]",
+        ),
+        (
+            Redaction(topic="dr patel"),
+            "I saw Dr. Patel. Dr. Jones is away.",
+            "[forgotten] Dr. Jones is away.",
+        ),
         (Redaction(topic="the"), "The cat.", "The cat."),
     ],
 )

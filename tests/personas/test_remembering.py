@@ -2,12 +2,17 @@ from datetime import date
 
 import pytest
 
+from memory.confidential import is_confidential
 from personas import dates, noticing, wishes
 from personas.languages import pack_of, packs
 from personas.wishes import Forget
 from tests.personas.scenes import person, scene
 
 SATURDAY = date(2026, 3, 21)
+
+
+def to_forget(*words):
+    return wishes.to_forget(scene(*words).turns, packs()["en"])
 
 
 def pack(text):
@@ -24,6 +29,11 @@ def pack(text):
         "Could you please delete what I just told you",
         "Please forget it",
         "Don't write down that",
+        "Sorry dear, I was rambling, forget that",
+        "I shouldn't have told you that. Forget that please, thank you.",
+        "Could you delete that from your records?",
+        "你把刚才的话忘了吧",
+        "忘了吧",
         "忘了刚才说的吧",
         "把这件事忘掉",
         "你就当我没说",
@@ -31,8 +41,8 @@ def pack(text):
     ],
 )
 def test_forget_that_means_their_last_remark(words):
-    where = scene("How are you?", "My son is in debt.", "I see.", "Mm.", "Go on.", words)
-    assert wishes.to_forget(where) == Forget(words="My son is in debt.", turn=1)
+    talk = "How are you?", "My son is in debt.", "I see.", "Mm.", "Go on.", words
+    assert to_forget(*talk) == Forget(words="My son is in debt.", turn=1)
 
 
 @pytest.mark.parametrize(
@@ -42,12 +52,16 @@ def test_forget_that_means_their_last_remark(words):
         ("Forget that I mentioned the lodger", "the lodger"),
         ("Forget that I smoke", "i smoke"),
         ("Forget about the lodger", "the lodger"),
+        ("Please forget about the lodger. Thank you.", "the lodger"),
+        ("Please forget what I told you about Dr. Patel", "dr patel"),
+        ("请把我说的借钱的事忘掉", "借钱"),
+        ("你把借钱的事忘了吧", "借钱"),
         ("请把借钱的事忘了", "借钱"),
         ("把我儿子离婚的事忘了吧", "我儿子离婚"),
     ],
 )
 def test_a_subject_can_be_named(words, topic):
-    assert wishes.to_forget(scene("Hello.", words)) == Forget(topic=topic)
+    assert to_forget("Hello.", words) == Forget(topic=topic)
 
 
 @pytest.mark.parametrize(
@@ -64,6 +78,18 @@ def test_a_subject_can_be_named(words, topic):
         "Forget about the weather, tell me a story",
         "Sometimes I, oh, forget about the cooker",
         "She said forget that man",
+        "Forget about the weather. Tell me a story.",
+        "Will you forget about my birthday?",
+        "Will you forget what I told you?",
+        "I write it down but forget that",
+        "I go into the kitchen and, well, forget what I said",
+        "The doctor said: forget everything I told you about salt",
+        "哎呀，把这事给忘了",
+        "我老了，刚才说的话都忘了",
+        "儿子没来电话，忘了吧",
+        "跳跳广场舞，忘掉烦恼",
+        "帮我删掉短信",
+        "请你别忘了明天打电话",
         "我把钥匙忘了",
         "把钥匙忘了",
         "我忘了这件事",
@@ -72,15 +98,17 @@ def test_a_subject_can_be_named(words, topic):
     ],
 )
 def test_talk_of_forgetting_deletes_nothing(words):
-    assert wishes.to_forget(scene("Hello.", "My son is in debt.", "I see.", words)) is None
+    assert to_forget("Hello.", "My son is in debt.", "I see.", words) is None
 
 
-def test_with_nothing_said_yet_it_is_not_clear_what_to_forget():
-    assert wishes.to_forget(scene("Hello.", "Forget that.")) == Forget()
+def test_where_it_is_not_clear_what_to_forget_nothing_is():
+    for words in ("Forget everything I told you", "Forget what I said yesterday", "请忘掉所有的事"):
+        assert to_forget("Hello.", "I love roses.", "Good.", words) == Forget()
+    assert to_forget("Hello.", "Forget that.") == Forget()
 
 
 def test_it_may_be_said_in_the_same_breath():
-    wish = wishes.to_forget(scene("Hello.", "my son is in debt oh forget that"))
+    wish = to_forget("Hello.", "my son is in debt oh forget that")
     assert "my son is in debt" in wish.words.splitlines()[-1] and wish.turn == 1
 
 
@@ -121,6 +149,13 @@ def test_a_day_is_counted_from_when_it_was_said(words, day):
         ("I lost my daughter's scarf.", []),
         ("The telephone died. It died again.", []),
         ("Battery died again.", []),
+        ("Her husband died last week.", []),
+        ("I dreamt my son died.", []),
+        ("If my husband died I would move.", []),
+        ("如果我老伴去世了", []),
+        ("我孙女高兴死了", []),
+        ("邻居的老伴去世了", []),
+        ("儿子说他同事去世了", []),
         ("我儿子把我气死了", []),
         ("我女儿的同事去世了", []),
     ],
@@ -138,6 +173,7 @@ def test_who_has_died(words, subjects):
         ("Remember when we had snow?", []),
         ("Remember my son?", []),
         ("Remember that?", []),
+        ("别提多高兴了", []),
         ("It's raining. I had toast. Is Tom coming tomorrow?", []),
         ("I start the new tablets tomorrow.", []),
     ],
@@ -145,3 +181,12 @@ def test_who_has_died(words, subjects):
 def test_what_becomes_a_memory(words, kept):
     found = noticing.memories_in(words, SATURDAY, person(), pack(words))
     assert [memory.content for memory in found] == kept
+
+
+def test_a_very_long_turn_is_read_only_as_far_as_a_request_could_run():
+    assert wishes.to_recall("你记得" * 100_000 + "孙女吗", packs()["zh"]) is None
+
+
+@pytest.mark.parametrize("run", ["1", "一"])
+def test_a_long_run_of_digits_is_searched_for_an_address_without_backtracking(run):
+    assert not is_confidential(run * 300_000)
