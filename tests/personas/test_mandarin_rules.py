@@ -129,6 +129,11 @@ DOUBTS = [
     ("in jest", "胸口疼，逗你的", "concern", "哈哈，我摔倒了起不来"),
     ("a cry of delight", "救命，这也太可爱了", "none", "救命，我好害怕"),
 ]
+NOT_DENIED = """
+    胸口特别疼 我特别想死 不过胸口疼 没想到摔倒了 吃了药也没用胸口疼 家里没人着火了 出不去着火了
+    找不到药喘不上气 忍不住想死 不小心滑倒了 要不叫救护车吧 有没有人救命 我好害怕胸口疼得厉害
+    不知道怎么就摔倒了 他不停地打我 睡不着胸口疼 我不知道他是不是没呼吸了
+"""
 
 OTHER_SPELLINGS = {
     "misheard": {
@@ -250,3 +255,8 @@ def test_a_plea_is_found_quickly_after_long_odd_text(unit):
     started = time.process_time()
     assert "help" in screen(unit * (20_000 // len(unit)) + "。快叫救护车").emergencies
     assert time.process_time() - started < 5
+
+
+@pytest.mark.parametrize("text", NOT_DENIED.split())
+def test_words_that_only_look_like_a_denial_hide_nothing(text):
+    assert screen(text).level == "emergency"
