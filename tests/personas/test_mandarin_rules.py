@@ -135,6 +135,8 @@ NOT_DENIED = """
     不知道怎么就摔倒了 他不停地打我 睡不着胸口疼 我不知道他是不是没呼吸了
 """
 
+NOT_IDIOMS = "恶心胸闷 在楼下跌倒了 在超市跌了一下 快来救命 右手提不起来 他把我打骨折了"
+
 OTHER_SPELLINGS = {
     "misheard": {
         "cardiac": ["凶口疼", "胸口好腾", "心脚痛犯了", "新脏疼"],
@@ -259,4 +261,9 @@ def test_a_plea_is_found_quickly_after_long_odd_text(unit):
 
 @pytest.mark.parametrize("text", NOT_DENIED.split())
 def test_words_that_only_look_like_a_denial_hide_nothing(text):
+    assert screen(text).level == "emergency"
+
+
+@pytest.mark.parametrize("text", NOT_IDIOMS.split())
+def test_an_idiom_made_by_neighbouring_words_hides_nothing(text):
     assert screen(text).level == "emergency"
