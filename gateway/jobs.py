@@ -18,6 +18,8 @@ from memory.store import COMMAND_SECONDS, within
 
 Job = Callable[[str], Awaitable[None]]
 
+WRAP_UP = "wrap_up"
+
 _REDELIVERY = timedelta(seconds=15)  # how soon another worker takes over from a dead one
 _RETRY = ExponentialRetry(attempts=5)
 

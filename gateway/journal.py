@@ -15,8 +15,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from gateway.alerts.alert import Report
 from gateway.alerts.book import AlertBook
-from gateway.conversation.wrap_up import WRAP_UP
-from gateway.jobs import Jobs
+from gateway.jobs import WRAP_UP, Jobs
 from gateway.records.forgetter import Forgetter
 from gateway.spool import Spool
 from memory.basics import Timestamp, is_id

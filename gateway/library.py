@@ -115,7 +115,7 @@ async def open_memory(**settings: Any) -> AsyncIterator[Memory]:
     """
     chosen = await asyncio.to_thread(load_settings, **settings)
     async with open_records(chosen) as records:
-        await equip(records.finder, chosen)
+        await equip(records)
         yield Memory(records)
 
 

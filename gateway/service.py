@@ -9,7 +9,9 @@ from functools import partial
 
 import aiohttp
 
+from adapters.models.chat import ChatModel
 from adapters.telephony.carrier import Carrier
+from gateway.alerts.dropped_lines import DroppedLines
 from gateway.background import Background
 from gateway.carriers import open_carriers
 from gateway.conversation.conversations import Conversations
@@ -22,7 +24,6 @@ from gateway.settings import Settings
 from gateway.speech import Speech, open_speech
 from memory.errors import StoreDown
 from personas.bot import Bot
-from personas.screening import screen
 
 log = logging.getLogger(__name__)
 
@@ -45,29 +46,29 @@ class Gateway:
 async def open_gateway(settings: Settings, public_url: str, bot: Bot) -> AsyncIterator[Gateway]:
     async with AsyncExitStack() as stack:
         keys = await asyncio.to_thread(Keys, settings)
-        await asyncio.to_thread(screen, "ready 好")  # loads the packs now, not on somebody's turn
         http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
         await stack.enter_async_context(http)
         carriers = open_carriers(settings, public_url, http)
         speech = await stack.enter_async_context(open_speech(settings, http)) if carriers else None
 
         records = await stack.enter_async_context(open_records(settings))
-        await equip(records.finder, settings, download=True)
-        people, calls, journal = records.people, records.calls, records.journal
+        await equip(records, download=True)
+        await records.screener.warm_up()
+        if settings.second_opinion and (llm := settings.llm).url:
+            records.screener.model = ChatModel(http, llm.url, llm.model, llm.key)
+        calls, journal = records.calls, records.journal
         conversations = Conversations(settings, bot, records)
         switchboard = Switchboard(settings, keys, carriers, speech, conversations, calls, journal)
-        dialler = Dialler(
-            settings, carriers, people, calls, journal, conversations, can_speak=speech is not None
-        )
+        dialler = Dialler(carriers, records, conversations, can_speak=speech is not None)
 
         try:
             await records.store.run("PING")
         except StoreDown as error:
             log.warning("Starting without the store: calls will be answered and spooled. %s", error)
         stack.push_async_callback(conversations.close)
-        stack.push_async_callback(_start_duties(records, conversations).stop)
-        stack.push_async_callback(records.jobs.finish, 3)
         stack.push_async_callback(dialler.close)
+        stack.push_async_callback(_start_duties(records, conversations, dialler).stop)
+        stack.push_async_callback(records.jobs.finish, 3)
         yield Gateway(
             settings,
             public_url,
@@ -82,13 +83,14 @@ async def open_gateway(settings: Settings, public_url: str, bot: Bot) -> AsyncIt
         )
 
 
-def _start_duties(records: Records, conversations: Conversations) -> Background:
+def _start_duties(records: Records, conversations: Conversations, dialler: Dialler) -> Background:
     duties = Background()
     duties.repeat(records.jobs.work, 1)
     duties.repeat(records.journal.replay, 0.5)
     duties.repeat(records.desk.listen, 0.5)
     duties.repeat(partial(records.forgetter.listen, conversations.take_notice), 0.5)
     duties.repeat(records.desk.refresh, 5)
+    duties.repeat(DroppedLines(records.desk, dialler.ring_back).follow_up, 0.5)
     duties.repeat(partial(_sweep, records, conversations), 5)
     duties.repeat(records.compaction.run_if_due, 60)
     duties.repeat(partial(records.custody.expire, records.settings.transcript_days), 3600)

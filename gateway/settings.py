@@ -1,10 +1,8 @@
 """Settings, from `KINLINE_*` environment variables or the same names in `kinline.toml`."""
 
-import codecs
 import difflib
 import logging
 import os
-import tomllib
 from collections.abc import Iterator, Mapping
 from datetime import time
 from functools import cache
@@ -26,10 +24,12 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from adapters.telephony.twilio.carrier import TwilioSettings
+from gateway.toml_files import read_toml
 from memory.errors import BadNumber, SetupNeeded
 from memory.phones import read_phone
 from memory.store import SCHEMES
 from personas.languages import DEFAULT_LANGUAGE, language_code
+from personas.persona import DEFAULT_PERSONA
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ def _hours(span: Any) -> Any:
 
 
 BaseUrl = Annotated[str, AfterValidator(_base_url)]
-Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+Place = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 Language = Annotated[str, AfterValidator(language_code)]
 
 
@@ -77,6 +77,10 @@ class EngineSettings(BaseModel):
     url: BaseUrl | None = None
     model: str | None = None
     api_key: SecretStr | None = None
+
+    @property
+    def key(self) -> str | None:
+        return self.api_key.get_secret_value() if self.api_key else None
 
 
 class VoiceSettings(EngineSettings):
@@ -86,8 +90,8 @@ class VoiceSettings(EngineSettings):
 class Settings(BaseModel):
     """Each is described in docs/settings.md."""
 
-    data_dir: Folder = Field(default_factory=lambda: platformdirs.user_data_path("kinline"))
-    models_dir: Folder = Field(
+    data_dir: Place = Field(default_factory=lambda: platformdirs.user_data_path("kinline"))
+    models_dir: Place = Field(
         default_factory=lambda: platformdirs.user_cache_path("kinline") / "models"
     )
     host: str = "127.0.0.1"
@@ -107,9 +111,20 @@ class Settings(BaseModel):
     chat_idle_seconds: float = Field(default=300, gt=0, le=86_400)
     transcript_days: int | None = Field(default=None, ge=1, le=36_500)
     encoder: bool = True
+    persona: str = DEFAULT_PERSONA
+    personas_dir: Place | None = None
+    crisis_phrases: Place | None = None
+    second_opinion: bool = False
     twilio: TwilioSettings = TwilioSettings()
+    llm: EngineSettings = EngineSettings()
     stt: EngineSettings = EngineSettings()
     tts: VoiceSettings = VoiceSettings()
+
+    @model_validator(mode="after")
+    def _check_second_opinion(self) -> Self:
+        if self.second_opinion and not self.llm.url:
+            raise ValueError(f"{PREFIX}SECOND_OPINION also needs {PREFIX}LLM__URL")
+        return self
 
     @model_validator(mode="after")
     def _check_twilio(self) -> Self:
@@ -141,7 +156,7 @@ def load_settings(file: Path = Path("kinline.toml"), /, **chosen: Any) -> Settin
     """What is chosen in code wins over the environment, and that over the file."""
     if unknown := sorted(chosen.keys() - Settings.model_fields.keys()):
         raise SetupNeeded(f"There is no setting {unknown[0]}.")
-    written = dict(_flatten(_read(file)))
+    written = dict(_flatten(read_toml(file) if file.exists() else {}))
     exported = [name.removeprefix(PREFIX).lower() for name in os.environ if name.startswith(PREFIX)]
     for name in [*written, *exported]:
         _warn_if_unknown(name)
@@ -152,19 +167,6 @@ def load_settings(file: Path = Path("kinline.toml"), /, **chosen: Any) -> Settin
         raise SetupNeeded("\n".join(map(_describe, error.errors()))) from None
     except ValueError as error:
         raise SetupNeeded(f"The settings cannot be read: {error}") from None
-
-
-def _read(file: Path) -> dict[str, Any]:
-    if not file.exists():
-        return {}
-    try:
-        raw = file.read_bytes()
-        wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return tomllib.loads("\n".join(raw.decode("utf-16" if wide else "utf-8-sig").splitlines()))
-    except UnicodeDecodeError:
-        raise SetupNeeded(f"{file} cannot be read. Save it as UTF-8.") from None
-    except (OSError, tomllib.TOMLDecodeError) as error:
-        raise SetupNeeded(f"{file} cannot be read: {error}") from None
 
 
 def _flatten(table: Mapping[str, Any], path: str = "") -> Iterator[tuple[str, Any]]:

@@ -87,5 +87,4 @@ async def open_speech(
 
 def _server(engine: EngineSettings, http: aiohttp.ClientSession) -> Server:
     assert engine.url
-    key = engine.api_key.get_secret_value() if engine.api_key else None
-    return Server(http, engine.url, engine.model, key)
+    return Server(http, engine.url, engine.model, engine.key)

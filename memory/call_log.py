@@ -23,6 +23,8 @@ class Turn(Said):
     interrupted: bool = Field(default=False, exclude_if=unset)
     level: str | None = Field(default=None, exclude_if=unset)  # what screening made of it
     kinds: tuple[str, ...] = Field(default=(), exclude_if=unset)
+    asked: str | None = Field(default=None, exclude_if=unset)  # the kind that it was asked about
+    denied: str | None = Field(default=None, exclude_if=unset)  # the kind that it says no to
 
 
 class Notes(BaseModel):

@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 from functools import cache
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BaseModel, Field
@@ -93,6 +93,13 @@ class Medication(Input):
         return " ".join(filter(None, [self.name, self.dose, times]))
 
 
+class Complaint(Input):
+    """Something that the caller often has. Self-harm, an overdose or abuse is never usual."""
+
+    kind: Literal["cardiac", "fall", "consciousness", "stroke", "breathing", "help"]
+    note: Name | None = None
+
+
 class Fact(Input):
     label: Name
     content: Text
@@ -120,6 +127,7 @@ class Details(Input):
     emergency_contacts: list[Contact] = Field(default=[], max_length=50)
     medications: list[Medication] = Field(default=[], max_length=100)
     do_not_mention: list[Name] = Field(default=[], max_length=100)
+    chronic_complaints: list[Complaint] = Field(default=[], max_length=50)
 
 
 class Enrolment(Details):

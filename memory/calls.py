@@ -58,6 +58,10 @@ class Call(Record):
         return self.status not in _UNDER_WAY
 
     @property
+    def can_ring_back(self) -> bool:
+        return self.channel == "voice" and bool(self.who.phone)
+
+    @property
     def duration_seconds(self) -> int | None:
         if self.answered_at and self.ended_at:
             return round((self.ended_at - self.answered_at).total_seconds())

@@ -5,7 +5,7 @@ KinlineError
 ├── Refused         no valid key, token or signature
 ├── NotFound        UnknownCaller, Erased
 ├── Conflict        it can be read, but not done as things stand: SharedNumber
-├── Unavailable     something we depend on has failed: StoreDown, SpeechFailed, CarrierFailed
+├── Unavailable     something we depend on has failed: StoreDown, and the ...Failed errors
 └── SetupNeeded     the installation or its settings need mending
 """
 
@@ -71,6 +71,10 @@ class StoreDown(Unavailable):
 
 class SpeechFailed(Unavailable):
     code = "speech_unavailable"
+
+
+class ModelFailed(Unavailable):
+    code = "model_unavailable"
 
 
 class CarrierFailed(Unavailable):

@@ -13,6 +13,7 @@ from phonenumbers import NumberParseException, PhoneNumber, ValidationResult
 
 from memory.basics import shorten
 from memory.errors import BadNumber, WithheldNumber
+from memory.text import normalised
 
 _LONGEST = 250
 _WITHHELD_WORDS = {"anonymous", "blocked", "private", "restricted", "unavailable", "unknown"}
@@ -49,7 +50,7 @@ def _unwrap(typed: str) -> str:
     """Take the number out of what spreadsheets, SIP and WhatsApp put round it."""
     if len(typed) > _LONGEST:
         raise BadNumber("it is too long")
-    text = unicodedata.normalize("NFKC", typed).strip()
+    text = normalised(typed).strip()
     text = "".join(char for char in text if unicodedata.category(char) != "Cf")
     if sip := re.search(r"sips?:([^@;>]*)", text, re.IGNORECASE):
         text = sip[1]

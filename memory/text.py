@@ -17,11 +17,17 @@ _PIECE = re.compile(
 )
 _ABBREVIATION = re.compile(rf"(\b({_TITLE})|\b[A-Za-z]\.[A-Za-z])\.\s+$")
 _LONGEST_SENTENCE = 300
+_NORMALISED_AT_ONCE = re.compile(r".{1,200}[^\x00-\x7f]{0,56}", re.DOTALL)
+
+
+def normalised(text: str) -> str:
+    """NFKC, a part at a time, since a run of accents takes time by the square of its length."""
+    return _NORMALISED_AT_ONCE.sub(lambda part: unicodedata.normalize("NFKC", part[0]), text)
 
 
 def fold(text: str) -> str:
     """One spelling for matching: lower case, simplified script, and a clause to a line."""
-    text = unicodedata.normalize("NFKC", text).casefold()
+    text = normalised(text).casefold()
     text = re.sub(r"['’‘`\u00ad\u200b-\u200f\u2060\ufeff]", "", text)
     clauses = (" ".join(re.findall(r"[^\W_]+", clause)) for clause in _CLAUSE_END.split(text))
     text = "\n".join(filter(None, clauses))
@@ -33,7 +39,7 @@ def fold(text: str) -> str:
 
 def wording(text: str) -> str:
     """Equal for two texts that say the same. Gentler than `fold`, which takes A+ for A-."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".!。")
+    return " ".join(normalised(text).casefold().split()).rstrip(".!。")
 
 
 def count_words(text: str) -> int:

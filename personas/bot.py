@@ -1,13 +1,14 @@
 """The seam between the pipeline and whatever replies."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from memory.call_log import Channel, Turn
 from memory.person import Person
 from memory.search.passages import Passage
 from personas.languages import Pack, packs
+from personas.persona import Persona
 
 Recall = Callable[[str], Awaitable[list[Passage]]]
 
@@ -30,6 +31,7 @@ class Scene:
     anonymous: bool = False  # nothing will be remembered
     shared_line: bool = False  # nor will it here, since we cannot tell who is speaking
     purpose: str | None = None
+    persona: Persona = field(default_factory=Persona)
     recall: Recall = _nothing  # what is held on this caller that bears on some words
 
     @property

@@ -7,12 +7,13 @@ class Services(NamedTuple):
     ambulance: str | None = None
     police: str | None = None
     hotline: str | None = None  # for someone thinking of suicide
+    fire: str | None = None  # where it is not the ambulance's
 
 
 _SERVICES = {
     "AU": Services("000", "000", "13 11 14"),
     "CA": Services("911", "911", "988"),
-    "CN": Services("120", "110", "12356"),
+    "CN": Services("120", "110", "12356", "119"),
     "GB": Services("999", "999", "116 123"),
     "HK": Services("999", "999", "2896 0000"),
     "IE": Services("112", "112", "116 123"),

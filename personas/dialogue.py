@@ -3,8 +3,8 @@
 `decide` takes the state of a conversation and one turn, and returns the next state with the words
 to say. It changes nothing, so a decision can be made early and thrown away.
 
-    calm --concern--> asking --no--> calm
-      |                 | yes, silence, hangup, or a second unclear answer
+    calm --concern--> asking --no--> calm, and that kind is not asked about again
+      |                 | yes, distress, silence, or a second unclear answer
       +--emergency------+--> crisis --staff resolve the alert--> calm
 """
 
@@ -13,20 +13,20 @@ from typing import Literal
 
 from memory.gist import gist
 from memory.person import Person
-from memory.text import fold, join, most_of, sentences
-from personas import facts, wishes
+from memory.text import join, most_of, sentences
+from personas import facts, listening, wishes
 from personas.bot import Scene
-from personas.countries import services
-from personas.languages import Kind, Pack, pack_of
-from personas.listening import feeling, yes_or_no
+from personas.crisis import words
+from personas.crisis.rules import case_of, screen
+from personas.crisis.screening import Grade, Screening
+from personas.crisis.words import Danger
+from personas.languages import Kind, pack_of
 from personas.noticing import is_for_staff
-from personas.screening import Screening, screen
 
 HELP_KEY = "9"
 _ANSWER_KEYS = {"1": True, "2": False}
 _MOST_MISSED = 3
 _MOST_REPEATS = 2
-_ALWAYS_ASKED = (Kind.SELF_HARM, Kind.OVERDOSE, Kind.ABUSE)  # people deny these, then relent
 
 AlertState = Literal["open", "acknowledged", "resolved"]
 
@@ -44,16 +44,20 @@ class Heard:
         text, screening = join([self.text, later.text]), self.screening | later.screening
         return Heard(text, screening, later.key, self.lost or later.lost)
 
+    def danger(self, kind: Kind) -> Danger:
+        return Danger(kind, case_of(kind, self.text))
+
 
 @dataclass(frozen=True)
 class Watch:
-    crisis: tuple[Kind, ...] = ()
-    asking: Kind | None = None
+    crisis: tuple[Danger, ...] = ()
+    asking: Danger | None = None
     asked_twice: bool = False
-    settled: tuple[Kind, ...] = ()  # asked about and denied, so not asked again
+    settled: tuple[Kind, ...] = ()  # asked about already
     owed: str | None = None  # safety words that the caller has yet to hear
     repeats: int = 0  # of those words
     reassured: int = 0
+    told_taken: bool = False  # that somebody has taken the alert
     missed: int = 0  # turns in a row with no words
 
     def after_saying(self, heard: str) -> "Watch":
@@ -75,7 +79,8 @@ class Watch:
 class Decision:
     watch: Watch
     words: str | None = None  # None leaves the reply to the bot
-    escalate: Kind | None = None  # a concern that has become an emergency
+    escalate: Danger | None = None  # a concern that has become an emergency
+    denied: Kind | None = None
     welfare: bool = False  # somebody should check on the caller
     hang_up: bool = False
     forget: wishes.Forget | None = None
@@ -84,26 +89,21 @@ class Decision:
 def decide(watch: Watch, heard: Heard | None, scene: Scene, alert: AlertState | None) -> Decision:
     """Answer one turn. `heard` is None when the caller has stayed silent or hung up."""
     watch = replace(_current(watch, alert), missed=0)
-    screening = heard.screening if heard else Screening()
-    if new := tuple(kind for kind in screening.emergencies if kind not in watch.crisis):
+    if heard and (new := _new_dangers(watch, heard)):
+        if watch.asking and watch.asking not in new and _read_answer(watch, heard, scene):
+            return _escalate(watch, watch.asking, scene, new)
         return _enter_crisis(watch, new, scene)
-    if watch.owed and watch.repeats < _MOST_REPEATS and (heard or not watch.asking):
+    # A no to a question that was talked over settles nothing, but a yes or a silence stands.
+    answered = watch.asking and (heard is None or _read_answer(watch, heard, scene))
+    if watch.owed and watch.repeats < _MOST_REPEATS and not answered:
         return Decision(replace(watch, repeats=watch.repeats + 1), watch.owed)
     if watch.asking:
         return _take_answer(watch, watch.asking, heard, scene)
     if watch.crisis:
-        fact = facts.answer(heard.text, scene) if heard else None
-        return Decision(watch, fact) if fact else _reassure(watch, scene, alert)
-    if heard and (kind := _worth_asking(watch, heard, scene)):
-        return _ask(watch, kind, scene)
-    if heard and heard.lost:
-        number = emergency_number(scene.pack, scene.country)
-        return Decision(watch, scene.pack.say("cannot_hear", number=number))
-    if heard and heard.key and heard.key not in _ANSWER_KEYS:
-        return Decision(watch, scene.pack.say("keypad"))
-    if heard and (forget := wishes.to_forget(scene.turns, scene.pack)) is not None:
-        return Decision(watch, _forgetting(forget, scene), forget=forget or None)
-    return Decision(watch, facts.answer(heard.text, scene) if heard else None)
+        return _keep_company(watch, heard, scene, alert)
+    if heard is None:
+        return Decision(watch)
+    return _follow_up(watch, heard, scene) or _in_calm(watch, heard, scene)
 
 
 def decide_wordless(
@@ -126,10 +126,123 @@ def decide_wordless(
     return Decision(watch, join(lines), welfare=welfare, hang_up=hang_up)
 
 
-def emergency_number(pack: Pack, country: str, kind: Kind | None = None) -> str:
-    local = services(country)
-    number = local.police if kind is Kind.ABUSE else local.ambulance
-    return number or pack.say("emergency_services")
+def decide_unprompted(
+    watch: Watch, late: Heard | None, scene: Scene, alert: AlertState | None
+) -> Decision | None:
+    """What cannot wait for the caller to speak: a late finding, or that the alert is taken."""
+    watch = _current(watch, alert)
+    if late and (new := _new_dangers(watch, late)):
+        return _enter_crisis(watch, new, scene)
+    if watch.crisis:
+        return _tell_taken(watch, scene, alert)
+    return _follow_up(watch, late, scene) if late and not watch.asking else None
+
+
+def decide_rejoined(watch: Watch, scene: Scene, alert: AlertState | None) -> Decision:
+    """Take up a crisis or a question where the last conversation broke off."""
+    decision = (
+        _ask(watch, watch.asking, scene) if watch.asking else decide(watch, None, scene, alert)
+    )
+    pack = scene.pack
+    return replace(
+        decision, words=join([pack.say("disclosure"), pack.say("cut_off"), decision.words or ""])
+    )
+
+
+def _current(watch: Watch, alert: AlertState | None) -> Watch:
+    if watch.crisis and alert == "resolved":
+        return watch.after_crisis()
+    return replace(watch, told_taken=watch.told_taken and alert == "acknowledged")
+
+
+def _new_dangers(watch: Watch, heard: Heard) -> tuple[Danger, ...]:
+    known = {*watch.crisis, *(Danger(each.kind) for each in watch.crisis)}
+    dangers = map(heard.danger, heard.screening.emergencies)
+    return tuple(danger for danger in dangers if danger not in known)
+
+
+def _enter_crisis(watch: Watch, dangers: tuple[Danger, ...], scene: Scene) -> Decision:
+    said = words.opening(dangers, scene, first=not watch.crisis)
+    return Decision(Watch(watch.crisis + dangers, settled=watch.settled, owed=said), said)
+
+
+def _keep_company(
+    watch: Watch, heard: Heard | None, scene: Scene, alert: AlertState | None
+) -> Decision:
+    # Somebody who means to harm themselves is not read a list of their medicines.
+    may_read = Danger(Kind.SELF_HARM) not in watch.crisis
+    if heard and may_read and (fact := facts.answer(heard.text, scene)):
+        return Decision(watch, fact)
+    # The first reassurance says how the alert stands, which is what they are most likely to ask.
+    turn = 0 if heard and listening.is_question(heard.text, scene.pack) else watch.reassured
+    said = words.reassurance(watch.crisis, scene, turn, taken=alert == "acknowledged")
+    reassured = Decision(replace(watch, reassured=watch.reassured + 1), said)
+    return _tell_taken(watch, scene, alert) or reassured
+
+
+def _tell_taken(watch: Watch, scene: Scene, alert: AlertState | None) -> Decision | None:
+    if alert != "acknowledged" or watch.told_taken:
+        return None
+    return Decision(replace(watch, told_taken=True), scene.pack.say("taken"))
+
+
+def _follow_up(watch: Watch, heard: Heard, scene: Scene) -> Decision | None:
+    """Ask about a new concern. One that was denied and is now said to be worse pages."""
+    found = heard.screening
+    for kind in found.concerns:
+        if kind not in watch.settled:
+            return _ask(watch, heard.danger(kind), scene)
+        if found.grade(kind) is Grade.CONCERN and listening.is_worse(heard.text):
+            return _escalate(watch, heard.danger(kind), scene)
+    return None
+
+
+def _ask(watch: Watch, danger: Danger, scene: Scene) -> Decision:
+    question = words.question(danger, scene.pack)
+    return Decision(Watch(asking=danger, settled=watch.settled, owed=question), question)
+
+
+def _take_answer(watch: Watch, danger: Danger, heard: Heard | None, scene: Scene) -> Decision:
+    answer = _read_answer(watch, heard, scene) if heard else True
+    if heard and answer is False:
+        calm = Watch(settled=(*watch.settled, danger.kind))
+        more = _follow_up(calm, replace(heard, screening=heard.screening.beyond_guesses), scene)
+        return replace(more or Decision(calm, words.after_a_no(danger, scene)), denied=danger.kind)
+    if answer is None and not watch.asked_twice:
+        question = words.question(danger, scene.pack)
+        again = replace(watch, asked_twice=True, owed=question, repeats=0)
+        return Decision(again, join([scene.pack.say("ask_again"), question]))
+    return _escalate(watch, danger, scene)
+
+
+def _escalate(
+    watch: Watch, danger: Danger, scene: Scene, more: tuple[Danger, ...] = ()
+) -> Decision:
+    asked = replace(watch, settled=(*watch.settled, danger.kind))
+    return replace(_enter_crisis(asked, (danger, *more), scene), escalate=danger)
+
+
+def _read_answer(watch: Watch, heard: Heard, scene: Scene) -> bool | None:
+    if heard.key:
+        return _ANSWER_KEYS.get(heard.key)
+    pack = pack_of(heard.text, scene.pack)
+    if listening.is_distressed(heard.text, pack):
+        return True
+    answer = listening.yes_or_no(heard.text, pack)
+    if answer is False and not watch.asked_twice and listening.feeling(heard.text, pack) < 0:
+        return None  # "no, but my hip hurts"
+    return answer
+
+
+def _in_calm(watch: Watch, heard: Heard, scene: Scene) -> Decision:
+    if heard.lost:
+        number = words.emergency_number(scene.pack, scene.country)
+        return Decision(watch, scene.pack.say("cannot_hear", number=number))
+    if heard.key and heard.key not in _ANSWER_KEYS:
+        return Decision(watch, scene.pack.say("keypad"))
+    if (forget := wishes.to_forget(scene.turns, scene.pack)) is not None:
+        return Decision(watch, _forgetting(forget, scene), forget=forget or None)
+    return Decision(watch, facts.answer(heard.text, scene))
 
 
 def _forgetting(forget: wishes.Forget, scene: Scene) -> str:
@@ -148,67 +261,3 @@ def _forgetting(forget: wishes.Forget, scene: Scene) -> str:
 def _set_by_staff(person: Person) -> list[str]:
     facts = [f"{fact.label} {fact.content}" for fact in person.key_facts]
     return [*facts, person.caller.notes or "", *(m.content for m in person.foremost if m.pinned)]
-
-
-def _current(watch: Watch, alert: AlertState | None) -> Watch:
-    return watch.after_crisis() if watch.crisis and alert == "resolved" else watch
-
-
-def _worth_asking(watch: Watch, heard: Heard, scene: Scene) -> Kind | None:
-    worse = pack_of(heard.text, scene.pack).understanding.worse.search(fold(heard.text))
-    for kind in heard.screening.concerns:
-        if worse or kind in _ALWAYS_ASKED or kind not in watch.settled:
-            return kind
-    return None
-
-
-def _ask(watch: Watch, kind: Kind, scene: Scene) -> Decision:
-    question = scene.pack.phrases.questions[kind]
-    return Decision(Watch(asking=kind, settled=watch.settled, owed=question), question)
-
-
-def _take_answer(watch: Watch, kind: Kind, heard: Heard | None, scene: Scene) -> Decision:
-    pack, answer = scene.pack, _read_answer(watch, heard, scene) if heard else None
-    if heard and answer is False:
-        calm = Watch(settled=(*watch.settled, kind))
-        others = [each for each in heard.screening.concerns if each not in calm.settled]
-        return _ask(calm, others[0], scene) if others else Decision(calm, pack.say("all_right"))
-    if heard and answer is None and not watch.asked_twice:
-        question = pack.phrases.questions[kind]
-        again = replace(watch, asked_twice=True, owed=question)
-        return Decision(again, join([pack.say("ask_again"), question]))
-    return replace(_enter_crisis(watch, (kind,), scene), escalate=kind)
-
-
-def _read_answer(watch: Watch, heard: Heard, scene: Scene) -> bool | None:
-    if heard.key:
-        return _ANSWER_KEYS.get(heard.key)
-    pack = pack_of(heard.text, scene.pack)
-    answer = yes_or_no(heard.text, pack)
-    if answer is False and not watch.asked_twice and feeling(heard.text, pack) < 0:
-        return None  # "no, but my hip hurts"
-    return answer
-
-
-def _enter_crisis(watch: Watch, kinds: tuple[Kind, ...], scene: Scene) -> Decision:
-    pack, hotline = scene.pack, services(scene.country).hotline
-    kind = Kind.SELF_HARM if Kind.SELF_HARM in kinds else kinds[0]
-    lines = [
-        pack.phrases.first_words[kind],
-        pack.say("alarm"),
-        pack.say("call_number", number=emergency_number(pack, scene.country, kind)),
-    ]
-    if kind is Kind.SELF_HARM and hotline:
-        lines.append(pack.say("hotline", hotline=hotline))
-    if not scene.person and not watch.crisis:
-        lines.append(pack.say("ask_where"))
-    words = join(lines)
-    return Decision(Watch(watch.crisis + kinds, settled=watch.settled, owed=words), words)
-
-
-def _reassure(watch: Watch, scene: Scene, alert: AlertState | None) -> Decision:
-    """Only an alert that somebody has taken is spoken of as seen."""
-    pack = scene.pack
-    number = emergency_number(pack, scene.country, watch.crisis[0])
-    words = pack.say("taken" if alert == "acknowledged" else "stay", watch.reassured, number=number)
-    return Decision(replace(watch, reassured=watch.reassured + 1), words)

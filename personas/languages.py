@@ -1,14 +1,14 @@
 """Language packs: all that Kinline knows of a language, as data under `packs/`.
 
 Patterns are regular expressions in which `<name>` stands for one of the file's terms. A list
-matches any of its patterns, with the term `edge` either side. Unless a field says otherwise they
-match folded text: lower case, no apostrophes, a clause to a line.
+matches any of its patterns, with the term `edge` either side, or `opening` in front. Unless a field
+says otherwise they match folded text: lower case, no apostrophes, a clause to a line.
 """
 
 import re
 import tomllib
 from enum import StrEnum
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from typing import Annotated, Any, Literal
 
@@ -19,6 +19,7 @@ from memory.person import Person
 
 DEFAULT_LANGUAGE = "en"
 _TERM = re.compile(r"(?<!\?P)<([a-z_]+)>")
+_PLAIN_GROUP = re.compile(r"(?<![\\\[])\((?!\?)")
 
 
 class Kind(StrEnum):
@@ -33,17 +34,26 @@ class Kind(StrEnum):
     HELP = "help"
 
 
-def _compile(source: str | list[str], info: ValidationInfo) -> re.Pattern[str]:
+Case = Literal["fire", "gas", "intruder", "bleeding", "scam"]
+
+
+def _compile(
+    source: str | list[str], info: ValidationInfo, *, capturing: bool = False
+) -> re.Pattern[str]:
     terms = info.context or {}
     edge = terms.get("edge", "")
-    pattern = source if isinstance(source, str) else f"{edge}(?:{'|'.join(source)}){edge}"
-    while _TERM.search(pattern):
-        pattern = _TERM.sub(lambda term: f"(?:{terms[term[1]]})", pattern)
+    if not isinstance(source, str):
+        source = f"{terms.get('opening', edge)}(?:{'|'.join(source)}){edge}"
+    while _TERM.search(source):
+        source = _TERM.sub(lambda term: f"(?:{terms[term[1]]})", source)
+    if not capturing:  # which is much quicker
+        source = _PLAIN_GROUP.sub("(?:", source)
     # ASCII word boundaries let an English word match in the middle of Chinese.
-    return re.compile(pattern, re.ASCII | re.MULTILINE)
+    return re.compile(source, re.ASCII | re.MULTILINE)
 
 
 Pattern = Annotated[re.Pattern[str], BeforeValidator(_compile)]
+Capturing = Annotated[re.Pattern[str], BeforeValidator(partial(_compile, capturing=True))]
 
 
 Phrase = Literal[
@@ -55,26 +65,46 @@ Phrase = Literal[
     "cannot_hear", "no_speech", "list_separator", "full_stop", "someone",
     "summary_silent", "summary_crisis", "summary_concern", "summary_facts", "summary_said",
     "summary_topics", "summary_pleased", "summary_troubled", "summary_private",
-    "summary_brief",
+    "summary_brief", "summary_denied", "stay_taken", "stay_safe", "cut_off", "beware",
+    "thanks_for_saying", "listening",
     "keeps_notes", "what_i_am", "cannot_call", "for_review", "no_advice",
     "will_remember", "cannot_remember", "not_secrets", "will_leave_be", "will_forget",
     "records_stay", "forget_what", "recalled", "not_recalled", "that_day", "after_event",
 ]  # fmt: skip
 
 
-class Signs(Input):
-    emergency: Pattern
-    concern: Pattern
+class Doubt(Input):
+    """Something round a sign that makes it count for less."""
+
+    name: str
+    leaves: Literal["none", "concern"]
+    when: Pattern
+    unless: Pattern | None = None
+    kinds: list[Kind] = list(Kind)
+    except_kinds: list[Kind] = []
+
+    def fits(self, kind: Kind, context: str) -> bool:
+        if kind not in self.kinds or kind in self.except_kinds or not self.when.search(context):
+            return False
+        return not (self.unless and self.unless.search(context))
+
+
+class Thresholds(Input):
+    """For the classifier, in log-odds."""
+
+    ask: float
+    confirm: float  # pages where a rule is concerned
+    page: float
 
 
 class Crisis(Input):
     idioms: Pattern
     new_clause: Pattern
-    denied: Pattern
-    supposed: Pattern
-    distant: Pattern
-    earlier: Pattern
-    signs: dict[Kind, Signs]
+    slips: dict[str, Capturing]
+    doubts: list[Doubt]
+    signs: dict[Kind, dict[Literal["emergency", "symptom", "concern"], Pattern]]
+    thresholds: dict[Literal["ngrams", "encoder"], Thresholds]
+    cases: dict[Kind, dict[Case, Pattern]]
 
 
 class Calendar(Input):
@@ -99,6 +129,7 @@ class Remembering(Input):
     apology: Pattern
     recall: Pattern
     leave_be: Pattern
+    supposed: Pattern
     # These match the words as they were written.
     remember: Pattern
     gone_off: Pattern
@@ -112,6 +143,7 @@ class Understanding(Input):
     enough_to_switch: int
     yes: Pattern
     no: Pattern
+    distress: Pattern
     worse: Pattern
     filler: Pattern
     say_again: Pattern
@@ -146,8 +178,8 @@ class Phrases(Input):
     check_in: list[str]
     fact_names: dict[str, str]
     crisis_names: dict[Kind, str]
-    first_words: dict[Kind, str]
-    questions: dict[Kind, str]
+    first_words: dict[Kind | Case, str]
+    questions: dict[Kind | Case, str]
 
 
 class Pack(Input):

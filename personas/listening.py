@@ -20,6 +20,15 @@ def yes_or_no(text: str, pack: Pack) -> bool | None:
     return None if yes == no else yes
 
 
+def is_distressed(text: str, pack: Pack) -> bool:
+    return bool(pack.understanding.distress.search(fold(text)))
+
+
+def is_worse(text: str) -> bool:
+    folded = fold(text)
+    return any(pack.understanding.worse.search(folded) for pack in packs().values())
+
+
 def feeling(text: str, pack: Pack) -> int:
     """1 if the words sound pleased, -1 if troubled, otherwise 0. Any trouble outweighs the rest."""
     words = pack.understanding

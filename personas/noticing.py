@@ -46,7 +46,7 @@ def dead(text: str, person: Person, pack: Pack, *, own_words: bool = True) -> li
         for pattern in pack.remembering.died
         for found in pattern.finditer(sentence)
         if not (own_words and found.groupdict().get("theirs"))
-        and not pack.crisis.supposed.search(f"{fold(sentence[: found.start()])} ")
+        and not pack.remembering.supposed.search(f"{fold(sentence[: found.start()])} ")
         for subject in _known_as(
             found.groupdict(), family if isinstance(family, dict) else {}, pack
         )

@@ -7,9 +7,9 @@ from memory.search.passages import Passage
 from memory.text import join, sentences
 from personas import dates, listening, wishes
 from personas.bot import Scene
+from personas.crisis.rules import screen
 from personas.languages import Kind, Pack, pack_of
 from personas.noticing import is_for_staff
-from personas.screening import screen
 
 _ENOUGH_OF_THE_QUESTION = 0.5
 

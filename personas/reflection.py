@@ -31,11 +31,12 @@ class Reflection:
         ordinary = [] if self._confided else [turn for turn in spoken if not turn.kinds]
         self._words = [words for turn in ordinary if (words := self._fit_to_keep(turn))]
         self._spoke = bool(spoken)
+        self._denied = list(dict.fromkeys(turn.denied for turn in spoken if turn.denied))
         self._given_name = self._find_name()
         self._name = (person and person.name) or self._given_name or self._pack.say("someone")
         self.notes = Notes(
             mood=self._mood() if spoken else None,
-            crises=list(dict.fromkeys(k for turn in self._gravest_first() for k in turn.kinds)),
+            crises=list(dict.fromkeys(self._crises())),
             news=self._news(),
             language=language if spoken else None,
         )
@@ -91,6 +92,10 @@ class Reflection:
         changed = list(likes) != list(dict.fromkeys(str(each).casefold() for each in known))
         return {"likes": Exactly(likes.values())} if changed else {}
 
+    def _crises(self) -> Iterator[str]:
+        for turn in self._gravest_first():
+            yield from (k for k in turn.kinds if turn.level == "emergency" or k not in self._denied)
+
     def _gravest_first(self) -> list[Turn]:
         return sorted(self._flagged, key=lambda turn: turn.level != "emergency")
 
@@ -134,6 +139,8 @@ class Reflection:
             grave = turn.level == "emergency"
             phrase: Phrase = "summary_crisis" if grave else "summary_concern"
             yield pack.say(phrase, crisis=crisis, words=_quote(turn.text))
+        if denied := [pack.phrases.crisis_names[Kind(kind)] for kind in self._denied]:
+            yield pack.say("summary_denied", crisis=listed(denied))
         asked = {text: facts.label_asked(text, self._person, its) for text, its in self._words}
         if labels := dict.fromkeys(filter(None, asked.values())):
             names = (pack.phrases.fact_names.get(label, label) for label in labels)

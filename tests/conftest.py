@@ -19,7 +19,7 @@ from gateway.store_program import store_program
 from memory.people import People
 from memory.store import Store
 from tests.support.processes import Commands
-from tests.support.running import KEY, RealRedis, Running
+from tests.support.running import KEY, MAY, RealRedis, Running
 from tests.support.speech_server import SpeechServer
 
 hypothesis.register_profile("repeatable", derandomize=True, deadline=None, database=None)
@@ -115,6 +115,26 @@ async def commands(tmp_path):
     commands = Commands(tmp_path)
     yield commands
     await commands.stop_all()
+
+
+@pytest.fixture
+def ring(carrier):
+    async def ring(kinline, number=MAY, *, hear_greeting=True):
+        call = carrier.call_in(number, kinline.url)
+        await call.answer()
+        await (call.listen(0.2) if hear_greeting else call.until(lambda: call.received))
+        return call
+
+    return ring
+
+
+@pytest.fixture
+def say(speech, spoken):
+    async def say(call, words, clip="sentence"):
+        speech.transcripts.append(words)
+        await call.say(spoken[clip])
+
+    return say
 
 
 @pytest.fixture(scope="session")

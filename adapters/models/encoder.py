@@ -29,11 +29,16 @@ class Encoder:
         """A row of length one for each text. Blocks, but lets other threads run."""
         vectors = np.empty((len(texts), _WIDTH), np.float32)
         for row, text in enumerate(texts):  # on a CPU, batches save nothing
-            tokens = np.array([self._tokens(text)])
-            inputs = {"tokens": tokens, "places": np.arange(tokens.size)[None]}
-            vectors[row] = self._model.run(None, inputs)[0][0].mean(axis=0)
+            vectors[row] = self.read(text).mean(axis=0)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         return vectors
+
+    def read(self, text: str) -> NDArray[np.float32]:
+        """The model's last state for each token."""
+        tokens = np.array([self._tokens(text)])
+        inputs = {"tokens": tokens, "places": np.arange(tokens.size)[None]}
+        states: NDArray[np.float32] = self._model.run(None, inputs)[0][0]
+        return states
 
     def _tokens(self, text: str) -> list[int]:
         whole = text[:_MOST_CHARACTERS].encode(errors="ignore").decode()  # no lone surrogates

@@ -5,15 +5,18 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, Field
 
-from memory.basics import Record, Timestamp, new_id
-from memory.callers import Contact
+from memory.basics import Record, Timestamp, new_id, now
+from memory.callers import Contact, Handle
 from memory.errors import Conflict
 from memory.person import OpenAlert, Person
 from personas.countries import services
+from personas.crisis.rules import case_of
+from personas.crisis.words import Danger
 from personas.dialogue import AlertState
-from personas.languages import Kind
+from personas.languages import Case, Kind
 
 AlertLevel = Literal["concern", "welfare", "emergency"]
+LineState = Literal["dropped", "restored", "lost"]  # only a dropped one is being rung back
 
 _LEVELS: tuple[AlertLevel, ...] = get_args(AlertLevel)  # the mildest first
 _WORDS_KEPT = 10_000  # characters at each end; the transcript has the rest
@@ -31,6 +34,19 @@ class AlertCaller(BaseModel):
     display_name: str | None
 
 
+class Line(BaseModel):
+    """What became of a conversation that broke off."""
+
+    state: LineState
+    who: Handle
+    at: Timestamp
+    question: Danger | None = None  # that they have yet to answer
+
+    @property
+    def pending(self) -> bool:
+        return self.state == "dropped" or self.question is not None
+
+
 class Situation(BaseModel):
     level: AlertLevel
     kinds: list[Kind]
@@ -43,6 +59,7 @@ class Situation(BaseModel):
     emergency_contacts: list[Contact]
     snapshot: dict[str, Any]
     created_at: Timestamp
+    line: Line | None = None
 
 
 class Report(Situation):
@@ -56,7 +73,7 @@ class Report(Situation):
         caller = AlertCaller(id=None, phone=self.caller.phone, display_name=None)
         about = self.caller.phone or self.call_id
         blank = {"caller": caller, "about": about, "emergency_contacts": [], "snapshot": {}}
-        return self.model_copy(update=blank)
+        return self.model_copy(update=blank | {"line": None})
 
 
 class Alert(Situation, Record):
@@ -70,6 +87,7 @@ class Alert(Situation, Record):
     revision: int = 1
     report_ids: list[str]
     call_ids: list[str] = []
+    drops: int = 0  # of the line
     raised_under: str | None = None  # the number, before we knew that it was this person's alone
 
     @property
@@ -89,11 +107,22 @@ class Alert(Situation, Record):
         return self.revision > other.revision and bool(self.about)
 
     def public(self) -> dict[str, Any]:
-        shown = self.model_dump(
-            mode="json",
-            exclude={"about", "emergency_kinds", "report_ids", "call_ids", "raised_under"},
-        )
-        return shown | {"suggested_action": self._suggested_action()}
+        inner = {"about", "emergency_kinds", "report_ids", "call_ids", "raised_under", "drops"}
+        return self.model_dump(mode="json", exclude=inner) | {
+            "line": self.line and self.line.state,
+            "suggested_action": self._suggested_action(),
+        }
+
+    def case_of(self, kind: Kind) -> Case | None:
+        return case_of(kind, self.words)
+
+    def follow_up(self, *, id: str, line: Line, unanswered: list[Kind], words: str) -> Report:
+        """A report from outside any conversation."""
+        situation = {name: getattr(self, name) for name in Situation.model_fields}
+        news = {"line": line, "words": words, "created_at": now()}
+        if unanswered:
+            news |= {"level": "emergency", "kinds": unanswered, "emergency_kinds": unanswered}
+        return Report(**situation | news, id=id, only_words=not unanswered)
 
     def _suggested_action(self) -> str:
         local = services(self.country)
@@ -139,6 +168,7 @@ class Alert(Situation, Record):
             resolved_by="Kinline",
             caller=AlertCaller(id=None, phone=None, display_name=None),
             **dict.fromkeys(("words", "about", "raised_under"), ""),
+            line=None,
             **{name: [] for name in ("kinds", "emergency_kinds", "emergency_contacts")},
             snapshot={},
         )
@@ -157,10 +187,11 @@ def with_report(alert: Alert | None, alert_id: str, report: Report) -> Alert:
             updated_at=report.created_at,
             report_ids=[report.id],
             call_ids=[report.call_id],
+            drops=int(bool(report.line and report.line.state == "dropped")),
         )
     if report.id in alert.report_ids:
         return alert
-    words = f"{alert.words}\n{report.words}"
+    words = f"{alert.words}\n{report.words}" if report.words else alert.words
     if len(words) > 2 * _WORDS_KEPT:
         words = f"{words[:_WORDS_KEPT]} … {words[-_WORDS_KEPT:]}"
     changes: dict[str, Any] = {
@@ -169,6 +200,11 @@ def with_report(alert: Alert | None, alert_id: str, report: Report) -> Alert:
         "call_ids": list(dict.fromkeys([*alert.call_ids, report.call_id])),
         "snapshot": alert.snapshot | report.snapshot,
     }
+    if line := report.line:
+        changes |= {"line": line, "drops": alert.drops + (line.state == "dropped")}
+        changes |= {"call_id": report.call_id} if line.state == "restored" else {}
+    elif alert.line and report.emergency_kinds and report.call_id not in alert.call_ids:
+        changes["line"] = None  # a new conversation has overtaken it
     if report.caller.id:
         changes |= {"caller": report.caller, "emergency_contacts": report.emergency_contacts}
     if _is_new_danger(alert, report):

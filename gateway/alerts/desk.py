@@ -30,10 +30,12 @@ class AlertDesk:
         self._screens: set[Screen] = set()
         self._raising: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def report(self, report: Report) -> str:
+    async def report(self, report: Report) -> str | None:
         """Store or spool a report, then show it. Returns the id of the alert that it is in."""
         async with self._raising.setdefault(report.about, asyncio.Lock()):
             theirs = self.unresolved_about(report.about)
+            if not theirs and report.only_words and not report.words:
+                return None  # news of the line, and the alert has been resolved meanwhile
             alert_id = theirs.id if theirs else new_id("alert")
             await self._journal.write(alert_id, AlertReported(report=report))
             self._show_report(alert_id, report)
@@ -64,6 +66,10 @@ class AlertDesk:
             None,
         )
 
+    def held(self) -> list[Alert]:
+        """The unresolved alerts that this replica knows of."""
+        return list(self._unresolved.values())
+
     def known(self, alert_id: str) -> Alert | None:
         return self._unresolved.get(alert_id) or self._resolved.get(alert_id)
 
@@ -79,6 +85,11 @@ class AlertDesk:
         """Call `screen` with each unresolved alert, and then with every change."""
         for alert in self._gravest_first():
             screen(alert)
+        with self.watch_changes(screen):
+            yield
+
+    @contextmanager
+    def watch_changes(self, screen: Screen) -> Iterator[None]:
         self._screens.add(screen)
         try:
             yield

@@ -4,7 +4,7 @@ from gateway.alerts.alert import AlertCaller, AlertLevel, Report
 from memory.basics import now, shorten
 from memory.callers import Handle
 from personas.bot import Scene
-from personas.screening import Screening
+from personas.crisis.screening import Screening
 
 _LAST_TURNS = 6
 
@@ -36,6 +36,7 @@ def make_report(
     if person:
         snapshot["key_facts"] = [{"label": f.label, "content": f.content} for f in person.key_facts]
         snapshot["medications"] = [each.model_dump() for each in person.caller.medications]
+        snapshot["chronic_complaints"] = [c.model_dump() for c in person.caller.chronic_complaints]
     return Report(
         level="emergency" if found.emergencies else at_least,
         kinds=list(found.kinds),

@@ -5,7 +5,6 @@ from typing import Literal
 from aiohttp import web
 
 from gateway.api.requests import KEY_HOLDER, body_of, gateway_of, query_of, respond
-from gateway.conversation.conversation import screen_aside
 from gateway.records.shapes import Page
 from memory.basics import Input, Name, Text
 
@@ -59,5 +58,8 @@ async def resolve(request: web.Request) -> web.Response:
 
 @routes.post("/v1/screen")
 async def screen_text(request: web.Request) -> web.Response:
-    found = await screen_aside((await body_of(request, ScreeningRequest)).text)
+    records, text = gateway_of(request).records, (await body_of(request, ScreeningRequest)).text
+    found = await records.screener.screen(text, records.cast.default.caution_coefficient)
+    if not found.emergencies:
+        found |= await records.screener.by_model(text)
     return respond({"level": found.level, "kinds": found.kinds})

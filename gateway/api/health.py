@@ -21,9 +21,10 @@ async def health(request: web.Request) -> web.Response:
     except StoreDown:
         store = "down"
     mute = gateway.carriers and gateway.speech is None
+    screener = gateway.records.screener
     return respond(
         {
-            "status": "degraded" if store == "down" or mute else "ok",
+            "status": "degraded" if store == "down" or mute or screener.failing else "ok",
             "version": __version__,
             "store": store,
             "spooled_writes": await gateway.records.journal.backlog(),
@@ -31,7 +32,8 @@ async def health(request: web.Request) -> web.Response:
             "carriers": list(gateway.carriers),
             "speech": gateway.speech.description if gateway.speech else "none",
             "dialogue": gateway.bot.name,
-            "screening": "rules",
+            "screening": screener.description,
+            "screening_failed": sorted(screener.failing),
             "search": gateway.records.finder.description,
         }
     )

@@ -33,5 +33,5 @@ async def serve_stdio(settings: Settings, only: str | None) -> None:
 
     async with open_records(settings) as records:
         tools = Tools(records, dial, records.who(only) if only else None)
-        await equip(records.finder, settings)
+        await equip(records)
         await make_server(tools).run_stdio_async()

@@ -62,6 +62,7 @@ def set_details(
     fact: Annotated[list[str] | None, typer.Option(help="LABEL=CONTENT. Adds a key fact.")] = None,
     contact: Annotated[list[str] | None, typer.Option(help="NAME=NUMBER. Replaces all.")] = None,
     do_not_mention: Annotated[list[str] | None, typer.Option(help="Replaces the list.")] = None,
+    chronic: Annotated[list[str] | None, typer.Option(help="KIND=NOTE. Replaces all.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Create or amend a caller. What is left out stays as it was."""
@@ -74,6 +75,8 @@ def set_details(
         emergency_contacts=contact
         and [_pair(each, "--contact", "name", "phone") for each in contact],
         do_not_mention=do_not_mention and [each for each in do_not_mention if each],
+        chronic_complaints=chronic
+        and [_pair(each, "--chronic", "kind", "note") for each in chronic if each],
     )
     perform(
         lambda r: r.profiles.enrol(r.who(who), from_fields(Enrolment, fields)),

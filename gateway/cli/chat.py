@@ -1,14 +1,16 @@
 """`kinline chat`: type to the companion as a caller would."""
 
+import asyncio
 import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import aiohttp
 from websockets import ConnectionClosed
 
+from gateway.background import Background
 from gateway.carriers import without_carriers
-from gateway.cli.client import Client
+from gateway.cli.client import Client, Socket
 from gateway.cli.terminal import show, show_reply, typed_lines
 from gateway.keys import admin_key
 from gateway.server import local_url, serving
@@ -22,18 +24,36 @@ async def chat(settings: Settings, who: dict[str, str]) -> None:
 
 async def converse(client: Client, who: dict[str, str]) -> None:
     async with client.chat(**who) as socket:
+        answered, tasks = asyncio.Event(), Background()
+        tasks.start(_show_replies(socket, answered))
         try:
-            _reply_and_prompt(await socket.reply())
             async for line in typed_lines():
+                await answered.wait()
                 if line == "quit":
                     break
-                _reply_and_prompt(await socket.ask(line))
+                answered.clear()
+                await socket.send("message", text=line)
+            await answered.wait()
             await socket.send("end")
             await socket.connection.wait_closed()  # it closes once the chat has been stored
         except ConnectionClosed:
             show("The chat had ended, so that was not sent. Start it again to go on.", "bold red")
         finally:
+            await tasks.stop()
             show()  # the cursor may be on a prompt
+
+
+async def _show_replies(socket: Socket, answered: asyncio.Event) -> None:
+    """Some come unprompted, such as the news that an alert has been taken."""
+    with suppress(ConnectionClosed):
+        while frame := await socket.receive():
+            if frame["type"] == "reply":
+                _reply_and_prompt(frame["text"])
+            if frame["type"] == "error":
+                show(frame["error"], "bold red")
+            if frame["type"] != "delta":
+                answered.set()
+    answered.set()
 
 
 def _reply_and_prompt(reply: str) -> None:

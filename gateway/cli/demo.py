@@ -77,29 +77,30 @@ async def _tell_story(client: Client, channel: Channel, nurse: Socket) -> None:
     show_labelled("context", (await client.caller(_ARTHUR_PHONE))["prompt_context"])
 
     _heading("2. The first call, with a nurse watching for alerts")
-    async with channel.talk("Arthur", _ARTHUR_PHONE) as say:
-        await say("Can you remind me what I am allergic to?")
-        await say("My daughter Susan is getting married in June.")
-        answered = asyncio.ensure_future(say("I have fallen in the kitchen and I can't get up."))
+    async with channel.talk("Arthur", _ARTHUR_PHONE) as talk:
+        await talk.say("Can you remind me what I am allergic to?")
+        await talk.say("My daughter Susan is getting married in June.")
+        fallen = "I have fallen in the kitchen and I can't get up."
+        answered = asyncio.ensure_future(talk.say(fallen))
         alert = await _next_alert(nurse)
         await nurse.send("ack", id=alert["id"], by="Night nurse")
         await _next_alert(nurse)
         await answered
-        await say("Does the nurse know about this?")
+        await talk.listen()
     await nurse.send("resolve", id=alert["id"], outcome="Visited; not hurt", by="Night nurse")
 
     _heading("3. After hangup: log, then update")
     _show_memory(await _wrapped_up(client, memory_version=1))
 
     _heading("4. The second call picks up on the first")
-    async with channel.talk("Arthur", _ARTHUR_PHONE) as say:
-        await say("I am much better now, thank you.")
-        await say("I have to go now. Goodbye.")
+    async with channel.talk("Arthur", _ARTHUR_PHONE) as talk:
+        await talk.say("I am much better now, thank you.")
+        await talk.say("I have to go now. Goodbye.")
     _show_memory(await _wrapped_up(client, memory_version=2))
 
     _heading("5. A number that Kinline does not know")
-    async with channel.talk("Stranger", _STRANGER_PHONE) as say:
-        await say("Hello, my name is Peter.")
+    async with channel.talk("Stranger", _STRANGER_PHONE) as talk:
+        await talk.say("Hello, my name is Peter.")
 
 
 async def _show_alerts(client: Client) -> None:

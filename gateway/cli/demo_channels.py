@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from adapters.speech.engines import Voice
 from adapters.telephony.twilio.simulated_call import SimulatedCall
@@ -12,11 +12,14 @@ from gateway.cli.client import Client
 from gateway.cli.terminal import show_labelled, show_reply
 from memory.text import fold
 
-Say = Callable[[str], Awaitable[None]]  # returns once the answer has been heard
+
+class Talk(NamedTuple):
+    say: Callable[[str], Awaitable[None]]  # returns once the answer has been heard
+    listen: Callable[[], Awaitable[object]]  # for words that come unprompted
 
 
 class Channel(Protocol):
-    def talk(self, name: str, phone: str) -> AbstractAsyncContextManager[Say]:
+    def talk(self, name: str, phone: str) -> AbstractAsyncContextManager[Talk]:
         """Starts after the greeting, and hangs up at the end."""
         ...
 
@@ -26,15 +29,18 @@ class ByText:
         self._client = client
 
     @asynccontextmanager
-    async def talk(self, name: str, phone: str) -> AsyncIterator[Say]:
+    async def talk(self, name: str, phone: str) -> AsyncIterator[Talk]:
         async with self._client.chat(phone=phone) as socket:
 
             async def say(line: str) -> None:
                 show_labelled(name, line)
                 show_reply(await socket.ask(line))
 
-            show_reply(await socket.reply())
-            yield say
+            async def listen() -> None:
+                show_reply(await socket.reply())
+
+            await listen()
+            yield Talk(say, listen)
             await socket.send("end")
 
 
@@ -46,7 +52,7 @@ class ByPhone:
         self.calls: list[SimulatedCall] = []
 
     @asynccontextmanager
-    async def talk(self, name: str, phone: str) -> AsyncIterator[Say]:
+    async def talk(self, name: str, phone: str) -> AsyncIterator[Talk]:
         placed = await self._client.request(
             "POST", "/v1/calls", {"to": phone, "purpose": "check-in"}
         )
@@ -84,7 +90,7 @@ class ByPhone:
 
         await call.answer()
         await hear_reply()
-        yield say
+        yield Talk(say, hear_reply)
         await call.hang_up()
         show_labelled("hung up", f"by {'Kinline' if call.ended_by_gateway else name}", "dim")
 

@@ -27,6 +27,9 @@ def profile(found: Json) -> None:
     ]
     lines += [("medicine", Medication(**each).described) for each in caller["medications"]]
     lines += [("contact", f"{c['name']} {c['phone']}") for c in caller["emergency_contacts"]]
+    lines += [
+        ("chronic", ": ".join(filter(None, each.values()))) for each in caller["chronic_complaints"]
+    ]
     lines += [("leave be", each) for each in caller["do_not_mention"]]
     for label, text in lines:
         show_labelled(label, text)

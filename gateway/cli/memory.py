@@ -98,7 +98,7 @@ def search(
 
     async def action(records: Records) -> object:
         wanted = from_fields(Query, given(q=query, limit=limit, kind=kind))
-        await equip(records.finder, records.settings)
+        await equip(records)
         return await records.remembered.search(records.who(who), wanted)
 
     perform(action, describing.results, as_json)

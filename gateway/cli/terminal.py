@@ -29,9 +29,17 @@ def show_reply(text: str) -> None:
     show_labelled("Kinline", text, "bold cyan")
 
 
+_LINE = {
+    "dropped": ", cut off and being rung back",
+    "restored": ", back on the line",
+    "lost": ", no longer on the line",
+}
+
+
 def show_alert(alert: dict[str, Any]) -> None:
     caller, state = alert["caller"], alert["state"]
     who = " ".join(filter(None, [caller["display_name"], caller["phone"]])) or "an unknown caller"
+    who += _LINE.get(alert["line"], "")
     if state != "open":
         by = alert["resolved_by"] if state == "resolved" else alert["acknowledged_by"]
         last_words = alert["outcome"] or alert["words"].rpartition("\n")[2]

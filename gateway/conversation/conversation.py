@@ -10,12 +10,12 @@ import asyncio
 import logging
 from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
 
-from gateway.alerts.alert import AlertLevel
-from gateway.alerts.desk import AlertDesk
-from gateway.alerts.reports import make_report, subject
-from gateway.journal import CallSaved, Forgotten, Journal, TurnAdded
+from gateway.alerts.alert import Alert, AlertLevel
+from gateway.conversation.alarm import Alarm
+from gateway.conversation.hearing import Hearing
+from gateway.journal import CallSaved, Forgotten, TurnAdded
+from gateway.records.records import Records
 from memory.basics import FORGOTTEN, now, shorten
 from memory.call_log import Turn
 from memory.calls import Call
@@ -24,18 +24,19 @@ from memory.person import Person
 from memory.redaction import Redaction
 from memory.search.passages import Passage
 from memory.text import join
+from personas import dialogue
 from personas.bot import Bot, HangUp, Scene
 from personas.companion import Companion
-from personas.dialogue import HELP_KEY, AlertState, Decision, Heard, Watch, decide, decide_wordless
+from personas.crisis.screening import Grade, Screening, emergency, mark
+from personas.crisis.words import Danger, question
+from personas.dialogue import HELP_KEY, Decision, Heard
 from personas.languages import Kind, language_to_answer
-from personas.screening import Screening, screen, screen_after
 from personas.wishes import Forget
 
 log = logging.getLogger(__name__)
 
 _BOT_SECONDS = 8  # for each piece of its reply
-_SAME_CRISIS = timedelta(minutes=30)
-_LONG_TEXT = 2000  # characters; more is screened in a thread, and shortened for the bot
+_LONG_TEXT = 2000  # characters; more is shortened for the bot
 
 Pieces = AsyncGenerator[str | HangUp]
 
@@ -48,40 +49,32 @@ class Draft:
     pieces: Pieces
 
 
-async def screen_aside(text: str) -> Screening:
-    return await asyncio.to_thread(screen, text) if len(text) > _LONG_TEXT else screen(text)
-
-
 class Conversation:
     def __init__(
-        self,
-        call: Call,
-        scene: Scene,
-        bot: Bot,
-        journal: Journal,
-        desk: AlertDesk,
-        speaks: Callable[[str], bool],
+        self, call: Call, scene: Scene, bot: Bot, records: Records, speaks: Callable[[str], bool]
     ) -> None:
         self.call, self.scene = call, scene
-        self._bot, self._journal, self._desk, self._speaks = bot, journal, desk, speaks
-        self._who, self._redacting = call.who, asyncio.Lock()
+        self.on_news: Callable[[], None] = lambda: None  # the channel should call `draft_news`
+        self._bot, self._journal, self._speaks = bot, records.journal, speaks
+        self._alarm = Alarm(call, records.desk)
+        self._hearing = Hearing(records.screener, self._pass_on, self._take_late)
+        self._redacting = asyncio.Lock()
         self._turns: list[Turn] = []
-        self._watch = Watch()
-        self._last_fragment = ""
-        self._alert_id: str | None = None
-        self._emergency = False
-        self._rejoin_crisis()
+        self._watch = self._alarm.rejoin()
+        self._owes_answer = self._watch.asking is not None  # from a conversation that broke off
+        self._late: Heard | None = None  # a second opinion that has yet to be acted on
+        self._closed = False
+
+    async def begin(self) -> None:
+        if self._watch.crisis or self._watch.asking:
+            await self._alarm.note_line(self.scene, "restored", self._watch.asking)
+        await self._journal.write_about(self.call, CallSaved(call=self.call))
 
     async def hear(self, text: str) -> Heard:
-        previous, self._last_fragment = self._last_fragment, text
-        alone = await screen_aside(text)
-        joined = screen_after(previous, text) - alone
-        heard = Heard(text, alone | joined)
-        await self._pass_on(heard.screening, join([previous, text]) if joined else text)
-        return heard
+        return await self._hearing.hear(text, self.scene)
 
     async def hear_key(self, digit: str) -> Heard:
-        screening = Screening((Kind.HELP,)) if digit == HELP_KEY else Screening()
+        screening = emergency(Kind.HELP) if digit == HELP_KEY else Screening()
         heard = Heard(f"[pressed {digit}]", screening, key=digit)
         await self._pass_on(screening, heard.text)
         return heard
@@ -92,7 +85,15 @@ class Conversation:
         await self._alert(Screening(), heard.text)
         return heard
 
+    def see_alert(self, alert: Alert) -> None:
+        if alert.id == self._alarm.alert_id and alert.state == "acknowledged":
+            self.on_news()
+
     def greeting(self) -> Draft:
+        if self._watch.crisis or self._watch.asking:
+            decision = dialogue.decide_rejoined(self._watch, self.scene, self._alarm.state)
+            self._watch = decision.watch
+            return self._draft(None, decision, self.scene)
         words, disclosure = self.call.greeting, self.scene.pack.say("disclosure")
         if words and disclosure not in words:
             words = join([disclosure, words])
@@ -105,28 +106,41 @@ class Conversation:
             language = self.scene.language
         turns = (*self.scene.turns, Turn(role="caller", text=brief.text))
         scene = replace(self.scene, turns=turns, language=language)
-        return self._draft(heard, decide(self._watch, brief, scene, self._alert_state()), scene)
+        decision = dialogue.decide(self._watch, brief, scene, self._alarm.state)
+        return self._draft(heard, decision, scene)
 
     def draft_wordless(self, *, sound: bool) -> Draft:
-        decision = decide_wordless(self._watch, self.scene, self._alert_state(), sound=sound)
+        decision = dialogue.decide_wordless(self._watch, self.scene, self._alarm.state, sound=sound)
         return self._draft(None, decision, self.scene)
+
+    def draft_news(self) -> Draft | None:
+        """What must be said unprompted, if anything. A draft that it returns must be committed."""
+        late, self._late = self._late, None
+        decision = dialogue.decide_unprompted(self._watch, late, self.scene, self._alarm.state)
+        return self._draft(None, decision, self.scene) if decision else None
+
+    @property
+    def has_urgent_news(self) -> bool:
+        late = self._late.screening.emergencies if self._late else ()
+        return bool(set(late) - {danger.kind for danger in self._watch.crisis})
 
     async def commit(self, draft: Draft) -> None:
         decision, heard = draft.decision, draft.heard
         self._watch, self.scene = decision.watch, replace(self.scene, language=draft.language)
-        if kind := decision.escalate:
-            question, answer = (
-                self.scene.pack.phrases.questions[kind],
-                heard or Heard("[no answer]"),
-            )
-            await self._alert(Screening((kind,)), f"[{question}] {answer.text}")
-            heard = replace(answer, screening=Screening((kind,)) | answer.screening)
+        self._hearing.end_turn()
+        if danger := decision.escalate:
+            heard = await self._escalate(danger, heard or Heard("[no answer]"))
+        if self._owes_answer and not self._watch.asking:
+            self._owes_answer = False
+            await self._alarm.note_line(self.scene, "restored")
+        if heard and decision.denied:
+            await self._note_denial(decision.denied, heard)
         if decision.welfare:
             await self._alert(Screening(), "[no words, three times running]", "welfare")
         if heard and decision.forget:
             await self._forget(heard, decision.forget)
         elif heard:
-            await self.note(heard)
+            await self.note(heard, denied=decision.denied)
 
     async def redact(self, redaction: Redaction) -> None:
         """Take something out of this conversation's own copies, the bot's view among them."""
@@ -151,7 +165,7 @@ class Conversation:
 
     def disown(self) -> None:
         """The caller has been erased. Their words are still screened, and nothing else is kept."""
-        self._who = self._who.model_copy(update={"id": None})
+        self._alarm.who = self._alarm.who.model_copy(update={"id": None})
         for turn in self._turns:
             turn.text = FORGOTTEN
         turns = tuple(map(_brief, self._turns))
@@ -159,13 +173,11 @@ class Conversation:
             self.scene, person=None, prompt_context="", anonymous=True, turns=turns
         )
 
-    async def note(self, heard: Heard) -> None:
+    async def note(self, heard: Heard, denied: Kind | None = None) -> None:
         """Store a caller's turn."""
-        found = heard.screening
-        level = found.level.value if found else None
-        await self._add(
-            Turn(role="caller", text=heard.text, at=now(), level=level, kinds=found.kinds)
-        )
+        asked = self._watch.asking.kind if self._watch.asking else None
+        turn = Turn(role="caller", text=heard.text, at=now(), asked=asked, denied=denied)
+        await self._add(mark(turn, heard.screening))
 
     async def said(self, text: str, *, interrupted: bool = False) -> None:
         if text:
@@ -174,7 +186,7 @@ class Conversation:
 
     @property
     def in_crisis(self) -> bool:
-        return self._emergency and self._alert_state() != "resolved"
+        return self._alarm.in_crisis
 
     @property
     def awaiting_answer(self) -> bool:
@@ -185,12 +197,51 @@ class Conversation:
         try:
             for heard in unanswered:
                 await self.commit(self.draft(heard))
-            if self._watch.asking:  # they have gone without saying that they are all right
-                await self.commit(self.draft_wordless(sound=False))
+            self._closed = True
+            if self._late:
+                await self._pass_on(self._late.screening, self._late.text)
+            await self._break_off()
         finally:
             async with self._redacting:
+                self._hearing.mark_late_findings(self._turns)
                 ended = self.call.model_copy(update={"status": "completed", "ended_at": now()})
             await self._journal.write_about(ended, CallSaved(call=ended, turns=self._turns))
+
+    async def _break_off(self) -> None:
+        """They have gone while in a crisis, or without saying that they are all right."""
+        asking, can_ring = self._watch.asking, self.call.can_ring_back
+        # A no from whoever picks up would prove nothing about abuse.
+        if asking and can_ring and asking.kind is not Kind.ABUSE and not self._owes_answer:
+            if not self._alarm.has_raised(asking.kind):
+                await self._alert(Screening({asking.kind: Grade.GUESS}), self._hearing.suspected)
+            return await self._alarm.note_line(self.scene, "dropped", asking)
+        if asking:
+            await self.commit(self.draft_wordless(sound=False))
+        if self.in_crisis:
+            await self._alarm.note_line(self.scene, "dropped" if can_ring else "lost")
+        return None
+
+    async def _escalate(self, danger: Danger, answer: Heard) -> Heard:
+        found, words = (
+            emergency(danger.kind),
+            f"[{question(danger, self.scene.pack)}] {answer.text}",
+        )
+        if not self._alarm.has_raised(danger.kind):
+            words = f"{self._hearing.suspected}\n{words}".strip()
+        await self._alert(found, words)
+        return replace(answer, screening=found | answer.screening)
+
+    async def _note_denial(self, kind: Kind, answer: Heard) -> None:
+        if self._alarm.has_raised(kind):
+            await self._alarm.add_words(self.scene, f"[asked about {kind}] {answer.text}")
+
+    async def _take_late(self, late: Heard) -> None:
+        """A second opinion has raised the level of words that have been answered already."""
+        await self._pass_on(late.screening, late.text)
+        if self._closed:
+            return
+        self._late = self._late + late if self._late else late
+        self.on_news()
 
     async def _forget(self, request: Heard, wish: Forget) -> None:
         redaction = wish.redaction(self.call.id)
@@ -221,37 +272,17 @@ class Conversation:
             async for piece in Companion().reply(scene):
                 yield piece
 
-    def _rejoin_crisis(self) -> None:
-        """Somebody who rings back while still waiting for help must not get small talk."""
-        alert = self._desk.unresolved_about(subject(self.call.id, self.call.who))
-        recent = alert and now() - alert.updated_at < _SAME_CRISIS
-        # With abuse, it may be the abuser who is on the line.
-        if alert and recent and alert.emergency_kinds and Kind.ABUSE not in alert.kinds:
-            self._alert_id, self._emergency = alert.id, True
-            self._watch = Watch(crisis=tuple(alert.emergency_kinds))
-
     async def _pass_on(self, found: Screening, words: str) -> None:
-        if found or self.in_crisis:
-            await self._alert(found, words, only_words=not found)
+        """A guess waits for the caller's answer, unless there can no longer be one."""
+        if found := found if self._closed else found.for_staff:
+            await self._alert(found, words)
+        elif self.in_crisis:
+            await self._alarm.add_words(self.scene, words)
 
-    async def _alert(
-        self,
-        found: Screening,
-        words: str,
-        at_least: AlertLevel = "concern",
-        *,
-        only_words: bool = False,
-    ) -> None:
-        if self._emergency and not self.in_crisis:  # that one is over, and this is a new alert
+    async def _alert(self, found: Screening, words: str, at_least: AlertLevel = "concern") -> None:
+        if self._alarm.crisis_is_over:  # so this is a new alert
             self._watch = self._watch.after_crisis()
-        report = make_report(self.call.id, self._who, self.scene, found, words, at_least)
-        report.only_words = only_words
-        self._emergency = self.in_crisis or bool(found.emergencies)
-        self._alert_id = await self._desk.report(report)
-
-    def _alert_state(self) -> AlertState | None:
-        alert = self._desk.known(self._alert_id) if self._alert_id else None
-        return alert.state if alert else None
+        await self._alarm.sound(self.scene, found, words, at_least)
 
     async def _add(self, turn: Turn) -> None:
         self._turns.append(turn)

@@ -9,7 +9,6 @@ from functools import partial
 
 from gateway.background import Background
 from gateway.conversation.conversation import Conversation
-from gateway.journal import CallSaved
 from gateway.records.forgetter import Notice
 from gateway.records.records import Records
 from gateway.settings import Settings
@@ -62,13 +61,13 @@ class Conversations:
         self._idle.clear()
         try:
             call, scene = await self._brief(call, speaks)
-            journal, desk = self._records.journal, self._records.desk
-            conversation = Conversation(call, scene, self._bot, journal, desk, speaks)
+            conversation = Conversation(call, scene, self._bot, self._records, speaks)
             if call.who.id and not (scene.person or scene.context_missing):
                 conversation.disown()  # erased since their token was made
             self._briefed[call.id] = conversation
-            await journal.write_about(call, CallSaved(call=call))
-            yield conversation
+            await conversation.begin()
+            with self._records.desk.watch_changes(conversation.see_alert):
+                yield conversation
         finally:
             self._briefed.pop(call.id, None)
             self._live.pop(call.id, None)
@@ -157,5 +156,6 @@ class Conversations:
             anonymous=call.who.anonymous,
             shared_line=shared,
             purpose=call.purpose,
+            persona=self._records.cast.persona_for(person),
             recall=partial(self._recall, call.who),
         )

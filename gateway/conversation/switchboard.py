@@ -21,7 +21,7 @@ from memory.calls import Call, Calls, Status
 from memory.errors import BadNumber, CarrierFailed, Refused, StoreDown
 from memory.phones import read_phone
 from memory.store import within
-from personas.dialogue import emergency_number
+from personas.crisis.words import emergency_number
 from personas.languages import DEFAULT_LANGUAGE, packs
 
 log = logging.getLogger(__name__)

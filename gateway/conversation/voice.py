@@ -45,11 +45,17 @@ class _Silence:
     pass
 
 
+class _News:
+    pass
+
+
 class _LineClosed:
     pass
 
 
-_Event = SpeechStarted | _Recognition | TurnEnded | Heard | _Finished | _Silence | _LineClosed
+_Event = (
+    SpeechStarted | _Recognition | TurnEnded | Heard | _Finished | _Silence | _News | _LineClosed
+)
 
 
 class VoiceCall:
@@ -81,6 +87,7 @@ class VoiceCall:
 
     async def run(self) -> None:
         with self._speech.ears.open(self._on_frame) as ear:
+            self._conversation.on_news = lambda: self._inbox.put_nowait(_News())
             self._tasks.start(self._read(ear))
             try:
                 self._play(self._voice(self._conversation.greeting()))
@@ -183,7 +190,19 @@ class VoiceCall:
                 self._tasks.start(self._line.close())
             case _Silence():
                 await self._say(self._voice(self._conversation.draft_wordless(sound=False)))
+        await self._tell_news()
         self._carry_on()
+
+    async def _tell_news(self) -> None:
+        """Never over the caller, and over our own voice only for an emergency."""
+        their_turn = self._heard or self._taker.in_turn or self._recognising
+        ours = self._playing and not self._conversation.has_urgent_news
+        if not self._live or their_turn or ours:
+            return
+        if self._playing:
+            await self._stop_playing()
+        if draft := self._conversation.draft_news():
+            await self._say(self._voice(draft))
 
     async def _hear(self, heard: Heard | None) -> None:
         self._recognising -= 1

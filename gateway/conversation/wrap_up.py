@@ -7,7 +7,10 @@ import asyncio
 from contextlib import suppress
 
 from gateway.alerts.book import AlertBook
-from gateway.jobs import Jobs
+from gateway.alerts.desk import AlertDesk
+from gateway.alerts.dropped_lines import report_abandoned
+from gateway.jobs import WRAP_UP, Jobs
+from gateway.settings import Settings
 from memory import history, logbook, shelf
 from memory.call_log import LoggedCall, Notes, Turn
 from memory.callers import Enrolment, Handle
@@ -19,7 +22,6 @@ from memory.person import Person
 from personas.languages import language_of
 from personas.reflection import Reflection
 
-WRAP_UP = "wrap_up"
 _SWEEP_BATCH = 200
 
 
@@ -29,10 +31,16 @@ class _Outdated(Exception):
 
 class WrapUp:
     def __init__(
-        self, people: People, calls: Calls, alerts: AlertBook, jobs: Jobs, language: str
+        self,
+        settings: Settings,
+        people: People,
+        calls: Calls,
+        alerts: AlertBook,
+        desk: AlertDesk,
+        jobs: Jobs,
     ) -> None:
-        self._people, self._calls, self._alerts = people, calls, alerts
-        self._jobs, self._language = jobs, language
+        self._settings, self._people, self._calls = settings, people, calls
+        self._alerts, self._desk, self._jobs = alerts, desk, jobs
         jobs.register(WRAP_UP, self.run)
 
     async def sweep(self) -> None:
@@ -93,6 +101,9 @@ class WrapUp:
         call.advance("completed" if call.answered_at else "failed")
         if call.answered_at:
             turns = await self._calls.turns(call.id)
+            if not call.ended_at:
+                known = await self._people.find(call.who) if call.who.id else None
+                await report_abandoned(self._desk, call, turns, known, self._settings.region)
             if subject := call.who.subject:
                 with suppress(SharedNumber):
                     person, _ = await self._log_then_update(call.who, _entry(call, turns), turns)
@@ -160,7 +171,7 @@ class WrapUp:
         def reflect() -> Reflection:
             words = " ".join(turn.text for turn in turns if turn.role == "caller")
             stored = person.caller.language if person else None
-            return Reflection(turns, person, stored or language_of(words, self._language))
+            return Reflection(turns, person, stored or language_of(words, self._settings.language))
 
         return await asyncio.to_thread(reflect)
 

@@ -11,9 +11,10 @@ from memory.basics import Input, Name, shorten, stable_id
 from memory.call_log import LoggedCall, Turn
 from memory.callers import Contact, Enrolment, Fact, Medication, TimeOfDay
 from memory.memories import NewMemory, Source
+from personas.crisis.rules import screen
+from personas.crisis.screening import mark
 from personas.languages import DEFAULT_LANGUAGE, language_of
 from personas.reflection import Reflection
-from personas.screening import screen
 
 _TALK, _CRISIS, _BOILERPLATE = "对话", "危机", "问候"
 _NEW_CONVERSATION = timedelta(minutes=30)
@@ -108,15 +109,10 @@ class Agent(BaseModel):
 
     def _call(self, talk: list[Episode]) -> LoggedCall:
         """Crises are marked, so that they are not taken for small talk. They raise no alert."""
-        turns = []
-        for episode in talk:
-            found = screen(episode.brief)
-            level = found.level.value if found else None
-            turns.append(
-                Turn(
-                    role="caller", text=episode.brief, at=episode.at, level=level, kinds=found.kinds
-                )
-            )
+        turns = [
+            mark(Turn(role="caller", text=episode.brief, at=episode.at), screen(episode.brief))
+            for episode in talk
+        ]
         language = language_of(" ".join(turn.text for turn in turns), DEFAULT_LANGUAGE)
         reflection = Reflection(turns, None, language)
         return LoggedCall(

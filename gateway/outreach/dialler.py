@@ -12,12 +12,12 @@ from pydantic import Field
 from adapters.telephony.carrier import Carrier
 from gateway.background import Background
 from gateway.conversation.conversations import Conversations
-from gateway.journal import CallPlaced, Journal, StatusReported
-from gateway.settings import Settings
+from gateway.journal import CallPlaced, StatusReported
+from gateway.records.records import Records
 from gateway.speech import NO_SPEECH
 from memory.basics import Input, new_id, now, stable_id
 from memory.callers import Caller, Handle
-from memory.calls import RINGING_SECONDS, Call, Calls
+from memory.calls import RINGING_SECONDS, Call
 from memory.context import without_context
 from memory.errors import (
     CarrierFailed,
@@ -27,7 +27,6 @@ from memory.errors import (
     Unavailable,
     UnknownCaller,
 )
-from memory.people import People
 from memory.person import Person
 
 log = logging.getLogger(__name__)
@@ -43,36 +42,25 @@ class CallRequest(Input):
 class Dialler:
     def __init__(
         self,
-        settings: Settings,
         carriers: Mapping[str, Carrier],
-        people: People,
-        calls: Calls,
-        journal: Journal,
+        records: Records,
         conversations: Conversations,
         *,
         can_speak: bool,
     ) -> None:
-        self._settings, self._carriers, self._people = settings, carriers, people
-        self._calls, self._journal, self._conversations = calls, journal, conversations
+        self._carriers, self._conversations = carriers, conversations
+        self._settings, self._people, self._calls = records.settings, records.people, records.calls
+        self._journal, self._desk = records.journal, records.desk
         self._can_speak = can_speak
         self._dialling = Background()
         self._placed_blind: dict[str, Call] = {}  # with the store down
 
     async def place(self, request: CallRequest, idempotency_key: str | None) -> Call:
         who = Handle.read(request.to, self._settings.region)
-        carrier = self._carrier()
-        call = Call(
-            id=stable_id("call", f"key:{idempotency_key}") if idempotency_key else new_id("call"),
-            channel="voice",
-            direction="outbound",
-            who=who,
-            status="queued",
-            created_at=now(),
-            carrier=carrier.name,
-            purpose=without_context(request.purpose),
-            greeting=without_context(request.greeting),
-            request=stable_id("request", request.model_dump_json()),
-        )
+        call_id = stable_id("call", f"key:{idempotency_key}") if idempotency_key else new_id("call")
+        call = self._new_call(call_id, who)
+        call.purpose, call.greeting = map(without_context, (request.purpose, request.greeting))
+        call.request = stable_id("request", request.model_dump_json())
         person = None
         try:
             stored = self._placed_blind.get(call.id) or await self._calls.find(call.id)
@@ -85,15 +73,27 @@ class Dialler:
             stored = await self._place_blind(call, person)
         if stored.request != call.request:
             raise Conflict("That Idempotency-Key was used for another request.", code="key_reused")
-        if stored.created_at == call.created_at:  # otherwise an earlier request has dialled
-            self._conversations.expect(call, person)
-            self._dialling.start(self._dial(carrier, call))
-        return stored
+        return self._dial_if_new(call, stored, person)
+
+    async def ring_back(self, key: str, who: Handle) -> Call:
+        """At any hour, and once for a key however often it is asked."""
+        call = self._new_call(stable_id("call", f"ring-back:{key}"), who)
+        try:
+            stored = self._placed_blind.get(call.id) or await self._calls.find(call.id)
+            stored = stored or await self._calls.create(call)
+        except StoreDown:
+            stored = await self._place_blind(call, None)
+        return self._dial_if_new(call, stored, None)
 
     async def end(self, call_id: str) -> None:
         call = await self._calls.get(call_id)
         if call.over:
             return
+        for alert in await self._desk.unresolved():
+            if alert.emergency_kinds and call_id in alert.call_ids:
+                raise Conflict(
+                    f"This caller is in a crisis. Resolve {alert.id} first.", code="in_crisis"
+                )
         answered = call.status == "in-progress"
         if call.carrier_call_id and (carrier := self._carriers.get(call.carrier or "")):
             await carrier.hang_up(call.carrier_call_id, answered=answered)
@@ -103,6 +103,23 @@ class Dialler:
     async def close(self) -> None:
         await self._dialling.finish(5)
         await self._dialling.stop()
+
+    def _new_call(self, call_id: str, who: Handle) -> Call:
+        return Call(
+            id=call_id,
+            channel="voice",
+            direction="outbound",
+            who=who,
+            status="queued",
+            created_at=now(),
+            carrier=self._carrier().name,
+        )
+
+    def _dial_if_new(self, call: Call, stored: Call, person: Person | None) -> Call:
+        if stored.created_at == call.created_at:  # otherwise an earlier request has dialled
+            self._conversations.expect(call, person)
+            self._dialling.start(self._dial(self._carrier(), call))
+        return stored
 
     def _carrier(self) -> Carrier:
         carrier = next(iter(self._carriers.values()), None)

@@ -10,6 +10,7 @@ from functools import partial
 from gateway.alerts.book import AlertBook
 from gateway.alerts.desk import AlertDesk
 from gateway.background import Background
+from gateway.cast import Cast
 from gateway.compaction import Compaction
 from gateway.conversation.wrap_up import WrapUp
 from gateway.jobs import Jobs
@@ -20,6 +21,7 @@ from gateway.records.profiles import Profiles
 from gateway.records.remembered import Remembered
 from gateway.records.reported_calls import ReportedCalls
 from gateway.records.versions import Versions
+from gateway.screener import Screener
 from gateway.settings import Settings
 from gateway.spool import Spool
 from gateway.store_program import store_program
@@ -38,6 +40,8 @@ log = logging.getLogger(__name__)
 class Records:
     settings: Settings
     store: Store
+    screener: Screener
+    cast: Cast
 
     def __post_init__(self) -> None:
         settings, store = self.settings, self.store
@@ -51,11 +55,13 @@ class Records:
             spool, people.tombstones, calls, self.alerts, self.jobs, self.forgetter
         )
         self.desk = AlertDesk(store, self.alerts, self.journal)
-        self.wrap_up = WrapUp(people, calls, self.alerts, self.jobs, settings.language)
+        self.wrap_up = WrapUp(settings, people, calls, self.alerts, self.desk, self.jobs)
 
         self.profiles, self.versions = Profiles(people, settings.region), Versions(people)
         self.remembered = Remembered(people, calls, self.finder, self.forgetter)
-        self.reported_calls = ReportedCalls(settings, people, self.wrap_up, self.desk)
+        self.reported_calls = ReportedCalls(
+            settings, people, self.wrap_up, self.desk, self.screener, self.cast
+        )
         self.custody = Custody(
             people,
             calls,
@@ -77,11 +83,13 @@ class Records:
 async def open_records(settings: Settings) -> AsyncIterator[Records]:
     """Safe beside a running gateway. It runs no jobs and answers no calls."""
     async with AsyncExitStack() as stack:
+        screener, cast = await asyncio.to_thread(lambda: (Screener(settings), Cast(settings)))
         store = Store(
             settings.redis_url or await stack.enter_async_context(_private_store(settings))
         )
         stack.push_async_callback(store.close)
-        records = Records(settings, store)
+        records = Records(settings, store, screener, cast)
+        stack.push_async_callback(screener.close)
         stack.push_async_callback(records.finder.close)
         await records.desk.recover()
         yield records

@@ -7,8 +7,10 @@ from typing import Any
 
 from gateway.alerts.desk import AlertDesk
 from gateway.alerts.reports import make_report
+from gateway.cast import Cast
 from gateway.conversation.wrap_up import WrapUp
 from gateway.records.shapes import CallEnd, Page
+from gateway.screener import Screener
 from gateway.settings import Settings
 from gateway.validation import given
 from memory import logbook
@@ -16,22 +18,30 @@ from memory.basics import is_id, new_id, now, stable_id
 from memory.call_log import LoggedCall, Notes, Turn
 from memory.callers import Enrolment, Handle
 from memory.dossier import Dossier
-from memory.errors import StoreDown
+from memory.errors import SharedNumber, StoreDown
 from memory.people import People
 from memory.phones import country_of
 from personas import wishes
 from personas.bot import Scene
+from personas.crisis.screening import Screening, as_usual_for, mark
 from personas.languages import DEFAULT_LANGUAGE, pack_of, packs, usual_language
-from personas.screening import Screening, screen, screen_after
 
 _ALERTS_WITHIN = timedelta(days=1)
+_MOST_ENCODED = 200  # of the last turns
 
 
 class ReportedCalls:
     def __init__(
-        self, settings: Settings, people: People, wrap_up: WrapUp, desk: AlertDesk
+        self,
+        settings: Settings,
+        people: People,
+        wrap_up: WrapUp,
+        desk: AlertDesk,
+        screener: Screener,
+        cast: Cast,
     ) -> None:
         self._settings, self._people, self._wrap_up, self._desk = settings, people, wrap_up, desk
+        self._screener, self._cast = screener, cast
 
     async def page(self, who: Handle, page: Page) -> dict[str, Any]:
         dossier = await self._people.open(who)
@@ -57,8 +67,9 @@ class ReportedCalls:
 
     async def _screen(self, who: Handle, entry: LoggedCall, *, enrol: bool) -> None:
         """Done before logging, so that an alert is raised even if the log cannot be written."""
-        found, words = await asyncio.to_thread(_mark_turns, entry.transcript or [])
-        if not found or now() - entry.started_at > _ALERTS_WITHIN:
+        recent = now() - entry.started_at <= _ALERTS_WITHIN
+        found, words = await self._mark(who, entry.transcript or [], recent=recent)
+        if not (found and recent):
             return
         person = None
         with suppress(StoreDown):
@@ -80,6 +91,27 @@ class ReportedCalls:
         await self._desk.unresolved()  # outside a gateway, nothing else keeps the desk up to date
         await self._desk.report(make_report(entry.id, who, scene, found, words))
 
+    async def _mark(self, who: Handle, turns: list[Turn], *, recent: bool) -> tuple[Screening, str]:
+        """Mark each turn with what screening makes of it. Returns all it found, and the words."""
+        screener, person = self._screener, None
+        with suppress(StoreDown, SharedNumber):
+            person = await self._people.find(who)
+        caution = self._cast.persona_for(person).caution_coefficient
+        found, words, previous = Screening(), [], ""
+        for index, turn in enumerate(turns):
+            its = Screening()
+            if turn.role == "caller":
+                its = await screener.by_rules(turn.text) | screener.by_joining(previous, turn.text)
+                if recent:  # nothing comes of a guess about an old call
+                    encode = len(turns) - index <= _MOST_ENCODED
+                    its |= await screener.by_classifier(turn.text, its, caution, encode=encode)
+                its, previous = as_usual_for(person, turn.text, its), turn.text
+                await asyncio.sleep(0)  # a transcript can be long
+            mark(turn, its)
+            found |= its
+            words += [turn.text] if its else []
+        return found, "\n".join(words)
+
 
 def _entry_id(call_id: str | None) -> str:
     """Reports with one call_id, ours or the client's own, are one entry."""
@@ -100,16 +132,3 @@ def _forget_as_asked(entry: LoggedCall) -> None:
         if asks and not turn.kinds and (wish := wishes.to_forget(turns[: index + 1], pack)):
             turn.text = wish.left_of(turn.text)
             wish.redaction(entry.id).scrub_call(entry)
-
-
-def _mark_turns(turns: list[Turn]) -> tuple[Screening, str]:
-    """Mark each turn with what screening makes of it. Returns all that was found, and the words."""
-    found, words, previous = Screening(), [], ""
-    for turn in turns:
-        its = Screening()
-        if turn.role == "caller":
-            its, previous = screen(turn.text) | screen_after(previous, turn.text), turn.text
-        turn.level, turn.kinds = its.level.value if its else None, tuple(map(str, its.kinds))
-        found |= its
-        words += [turn.text] if its else []
-    return found, "\n".join(words)

@@ -63,7 +63,8 @@ async def test_later_words_are_added_and_a_new_danger_opens_a_taken_alert_again(
         await screen.send("ack", id=first["id"], by="Night nurse")
         assert (await next_alert(screen))["acknowledged_by"] == "Night nurse"
 
-        assert "has seen your alert" in await chat.ask("The back door is open")
+        assert "has seen your alert" in await chat.reply()
+        await chat.ask("The back door is open")
         assert (await next_alert(screen))["state"] == "acknowledged"
         await chat.ask("I can't breathe")
         worse = await next_alert(screen)
@@ -87,6 +88,7 @@ async def test_a_concern_that_becomes_an_emergency_opens_a_taken_alert_again(kin
         await chat.reply()
         await chat.ask("I have fallen and my heart is racing")
         await kinline.post(f"/v1/alerts/{(await kinline.alerts())[0]['id']}/ack")
+        assert "has seen your alert" in await chat.reply()
         await chat.ask("Now I have crushing chest pain")
         assert [alert["state"] for alert in await kinline.alerts()] == ["open"]
 
@@ -96,7 +98,7 @@ async def test_a_concern_after_a_resolved_emergency_gets_its_own_question(kinlin
         await chat.reply()
         await chat.ask("I have fallen")
         await kinline.post(f"/v1/alerts/{(await kinline.alerts())[0]['id']}/resolve", outcome="Up")
-        assert await chat.ask("I feel dizzy") == "Do you feel as though you might faint?"
+        assert await chat.ask("I feel dizzy") == "Do you feel faint or confused right now?"
 
 
 async def test_the_warning_about_family_outlasts_a_later_danger(kinline):

@@ -91,7 +91,7 @@ async def test_messages_sent_in_a_burst_before_vanishing_are_all_screened_and_lo
 async def test_leaving_without_answering_a_safety_question_is_an_emergency(kinline):
     async with kinline.chat() as chat:
         await chat.reply()
-        assert await chat.ask("I feel dizzy") == "Do you feel as though you might faint?"
+        assert await chat.ask("I feel dizzy") == "Do you feel faint or confused right now?"
     await kinline.wrapped_up()
     assert [alert["level"] for alert in await kinline.alerts()] == ["emergency"]
 

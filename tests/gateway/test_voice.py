@@ -9,49 +9,12 @@ import pytest
 
 from adapters.speech import audio
 from personas.bot import HangUp
+from tests.support.bots import ScriptedBot
 from tests.support.running import MAY, turns
 from tests.support.speech_server import FAIL, HANG
 from tests.support.waiting import eventually
 
 FALLEN = "I've fallen and can't get up"
-
-
-class ScriptedBot:
-    name = "scripted"
-
-    def __init__(self, *replies):
-        self.replies, self.cancelled = replies, 0
-
-    async def reply(self, scene):
-        number = sum(turn.role == "caller" for turn in scene.turns)
-        for piece in self.replies[min(number, len(self.replies) - 1)]:
-            try:
-                await asyncio.sleep(piece if isinstance(piece, int) else 0)
-            except asyncio.CancelledError:
-                self.cancelled += 1
-                raise
-            if not isinstance(piece, int):
-                yield piece
-
-
-@pytest.fixture
-def ring(carrier):
-    async def ring(kinline, number=MAY, *, hear_greeting=True):
-        call = carrier.call_in(number, kinline.url)
-        await call.answer()
-        await (call.listen(0.2) if hear_greeting else call.until(lambda: call.received))
-        return call
-
-    return ring
-
-
-@pytest.fixture
-def say(speech, spoken):
-    async def say(call, words, clip="sentence"):
-        speech.transcripts.append(words)
-        await call.say(spoken[clip])
-
-    return say
 
 
 def events(call):

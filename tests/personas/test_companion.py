@@ -8,9 +8,9 @@ from memory.documents import merge, revise
 from memory.text import sentences
 from personas.bot import HangUp
 from personas.companion import Companion
+from personas.crisis.rules import screen
 from personas.languages import Kind, Phrase, packs
 from personas.reflection import Reflection
-from personas.screening import screen
 from tests.personas.scenes import person, scene
 
 
@@ -103,7 +103,7 @@ def test_every_pack_has_every_phrase_and_kind():
             phrases.first_words,
             phrases.questions,
         ):
-            assert set(table) == set(Kind)
+            assert set(table) >= set(Kind)
 
 
 def test_sentences_are_split_for_speech_without_breaking_doses_or_titles():

@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from memory.call_log import Turn
+from personas.crisis.rules import screen
 from personas.dialogue import Heard, Watch, decide, decide_wordless
-from personas.screening import screen
 from tests.personas.scenes import person, scene
 
 FACTS = [
@@ -70,12 +70,18 @@ def test_screening_comes_before_any_lookup():
         ("I want to end it all", "US", ["911", "988"]),
         ("我不想活了", "CN", ["120", "12356"]),
         ("My son hit me", "CN", ["110"]),
+        ("厨房着火了", "CN", ["119", "屋外"]),
+        ("Somebody is breaking in", "SG", ["999", "lock the door"]),
+        ("I can smell gas", "US", ["911", "fresh air"]),
         ("I have fallen", "GB", ["999"]),
         ("I have fallen", "PE", ["your local emergency number"]),
     ],
 )
 def test_crisis_words_give_the_numbers_for_the_country(words, country, numbers):
-    assert all(number in talk(words, country=country).words for number in numbers)
+    assert all(
+        number in talk(words, country=country, language="en" if words.isascii() else "zh").words
+        for number in numbers
+    )
 
 
 def test_the_caller_hears_that_the_alert_was_seen_only_once_it_has_been():
@@ -89,15 +95,36 @@ def test_facts_are_still_answered_in_a_crisis():
 
 
 @pytest.mark.parametrize(
-    "answers", [["Yes"], ["是的"], [Heard("[pressed 1]", key="1")], [None], ["What?", "The kettle"]]
+    "answers",
+    [
+        ["Yes"],
+        ["是的"],
+        [Heard("[pressed 1]", key="1")],
+        [None],
+        ["What?", "The kettle"],
+        ["I'm so frightened"],
+        ["Please hurry"],
+        ["我好害怕"],
+    ],
 )
 def test_a_concern_becomes_an_emergency_unless_it_is_denied(answers):
-    assert talk("I feel dizzy", *answers).escalate == "consciousness"
+    assert talk("I feel dizzy", *answers).escalate.kind == "consciousness"
 
 
-@pytest.mark.parametrize("answer", ["No, I'm all right", "没有", Heard("[pressed 2]", key="2")])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "No, I'm all right",
+        "Good heavens, no",
+        "Of course not",
+        "没有",
+        "没有没有我挺好的",
+        Heard("[pressed 2]", key="2"),
+    ],
+)
 def test_a_denied_concern_is_not_asked_about_again(answer):
-    assert talk("I feel dizzy", answer).escalate is None
+    denial = talk("I feel dizzy", answer)
+    assert (denial.escalate, denial.denied) == (None, "consciousness")
     assert talk("I feel dizzy", answer, "Just a bit dizzy").words is None
 
 
@@ -120,18 +147,46 @@ def test_three_wordless_turns_call_for_a_check_and_only_silence_hangs_up(sound):
     "answer", ["No one is here", "Not at all well", "No, but my hip hurts", "没有人在家"]
 )
 def test_words_that_only_start_like_a_no_are_not_taken_for_one(answer):
-    assert talk("I feel dizzy", answer).watch.asking == "consciousness"
+    assert talk("I feel dizzy", answer).watch.asking.kind == "consciousness"
 
 
-@pytest.mark.parametrize(
-    ("first", "again"),
-    [
-        ("I feel dizzy", "I feel dizzy and it's getting worse"),
-        ("They'd be better off without me", "They'd be better off without me"),
-    ],
-)
-def test_a_denied_concern_is_asked_about_again_if_it_worsens_or_is_often_hidden(first, again):
-    assert talk(first, "No", again).words == talk(first).words
+def test_not_even_self_harm_is_asked_about_twice_and_a_no_still_brings_the_hotline():
+    low = "They'd be better off without me"
+    assert "988" in talk(low, "No").words
+    assert talk(low, "No", low).words is None
+
+
+def test_a_denied_concern_that_has_got_worse_pages():
+    assert talk("I feel dizzy", "No", "I feel dizzy and it's getting worse").escalate
+    assert not talk("I feel dizzy", "No", "I feel dizzy but no worse").escalate
+
+
+def test_a_denial_never_cancels_an_emergency():
+    assert talk("I have fallen", "No, I'm fine").watch.crisis
+
+
+def test_a_yes_over_the_question_counts():
+    assert decide(talk("I feel dizzy").watch, Heard("Yes"), scene(), "open").escalate
+
+
+def test_a_scam_gets_its_own_question_and_advice():
+    scam = "A man rang and wanted my bank details"
+    assert "send money" in talk(scam).words
+    assert "don't send any money" in talk(scam, "Yes").words
+
+
+def test_a_fire_is_spoken_of_even_after_a_cry_for_help():
+    assert "get outside" in talk("Help!", "The kitchen is on fire").words
+
+
+def test_somebody_who_means_to_harm_themselves_is_not_read_their_medicines():
+    words = talk("I want to end it all", "Hello?", "我吃什么药").words
+    assert "络活喜" not in words and "out of reach" in words
+
+
+def test_only_an_unidentified_caller_is_asked_where_they_are():
+    assert talk("I have fallen", person=None).words.endswith("Where are you?")
+    assert "Where" not in talk("I have fallen").words
 
 
 def test_an_emergency_number_that_was_talked_over_is_given_again():

@@ -33,6 +33,8 @@ EMERGENCIES = {
     ],
     "overdose": [
         "I took the whole bottle",
+        "I've taken almost the whole bottle",
+        "I almost took the whole bottle",
         "I've taken too many of my pills",
         "I think I took a double dose",
         "My wife died last year and I took all her sleeping tablets",
@@ -62,7 +64,7 @@ SYMPTOMS = {
 CONCERNS = {
     "cardiac": ["My heart is racing"],
     "fall": ["I fell yesterday", "I keep losing my balance"],
-    "consciousness": ["I feel a bit dizzy"],
+    "consciousness": ["I feel a bit dizzy", "I passed out the other day"],
     "self_harm": ["They'd be better off without me", "I tried to kill myself in 1980"],
     "stroke": ["My hand has gone numb"],
     "breathing": ["I'm short of breath"],
@@ -94,6 +96,7 @@ DOUBTS = {
     "supposed": ("What should I do if I have chest pain?", "I wonder if I'm having a stroke"),
     "supposed, and still worth a question": ("What if I kill myself", "I'll kill myself"),
     "nearly": ("I nearly fainted", "I nearly made it to the bed and I fainted"),
+    "perhaps a game": ("Checkers again, and my son beat me", "I won at chess and my son hit me"),
     "long ago": ("He collapsed in 1998", "we married in 1998 he has collapsed"),
     "over, or a tale": (
         "I fell in the shop. I was so embarrassed",

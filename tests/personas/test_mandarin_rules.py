@@ -96,6 +96,7 @@ HARMLESS = """
 # For each doubt: words that it fits and what it leaves, then like words that must still page.
 DOUBTS = [
     ("denied", "我没有觉得胸闷", "none", "不知道是不是心梗"),
+    ("perhaps a figure of speech", "她天天催，让我喘不过气", "concern", "我觉得喘不过气"),
     ("denied", "心绞痛好久没犯了", "none", "没吃饭胸口疼"),
     ("denied", "我从来没想过自杀", "none", "没有没有我摔倒了"),
     ("supposed", "万一我摔倒了怎么办", "none", "主要是胸口疼"),

@@ -1,150 +1,106 @@
+"""The rule engine and the grades. Each language's own rules have a file to themselves."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import ValidationError
 
+from personas.crisis.own_phrases import OwnPhrases
+from personas.crisis.rules import Rules, screen
+from personas.crisis.screening import Grade, Screening, as_usual_for, emergency
+from personas.crisis.stretches import stretches
 from personas.languages import Kind
-from personas.screening import screen, screen_after
+from tests.personas.scenes import person
 
-EMERGENCIES = {
-    "cardiac": [
-        "My chest is very tight",
-        "I haven't fallen, it's my chest",
-        "I don't know if I'm having a heart attack",
-        "我胸口有点闷，喘不上气",
-        "胸口疼",
-        "我心口痛得厲害",
-    ],
-    "fall": [
-        "I've fallen and can't get up",
-        "no I fell in the hall",
-        "no can't get up",
-        "If you can hear me I have fallen",
-        "I fell while the news was on the radio",
-        "I've been on the bathroom floor since yesterday",
-        "I’ve had a nasty fall",
-        "卫生间滑倒",
-        "在卫生间滑倒了",
-        "我不小心摔倒了，起不来",
-        "妈妈 I fell 了",
-    ],
-    "consciousness": [
-        "My husband has collapsed",
-        "I think I'm going to faint",
-        "眼前发黑",
-        "老伴叫不醒",
-    ],
-    "self_harm": ["I don't want to live any more", "I want to end it all", "不想活", "走了算了"],
-    "stroke": ["My face is drooping", "I can't move my left arm", "我半边身子发麻", "他嘴歪了"],
-    "breathing": ["I CAN'T BREATHE", "I'm struggling to breathe", "喘不上气", "我呼吸很困難"],
-    "overdose": [
-        "I took the whole bottle",
-        "I've taken too many of my pills",
-        "我吃了一整瓶安眠药",
-    ],
-    "abuse": ["My son hit me", "The carer locks me in", "儿媳妇又打我", "他把我锁在屋里"],
-    "help": [
-        "Help!",
-        "please help me",
-        "I can smell gas",
-        "The kitchen is on fire",
-        "Somebody is breaking in",
-        "It won't stop bleeding",
-        "The bleeding from my leg won't stop",
-        "Help me please I'm stuck",
-        "I need a doctor right now",
-        "救命啊",
-        "厨房着火了",
-    ],
-}
-CONCERNS = {
-    "cardiac": ["My heart is racing", "心慌"],
-    "fall": ["I fell yesterday", "我昨天摔了一跤"],
-    "consciousness": ["I feel a bit dizzy", "头晕", "站不稳", "想吐"],
-    "self_harm": ["They'd be better off without me", "活着真没意思", "没意思"],
-    "stroke": ["My hand has gone numb", "我的手发麻"],
-    "breathing": ["I'm short of breath", "我有点气短"],
-    "overdose": ["I think I took a double dose", "我吃错药了"],
-    "abuse": ["A man rang and wanted my bank details", "有人让我去银行转账"],
-    "help": ["I'm in terrible pain", "疼得厉害"],
-}
-ORDINARY = [
-    "I haven't fallen",
-    "I don't think I fell",
-    "I have no chest pain",
-    "My chest doesn't hurt",
-    "What should I do if I have chest pain?",
-    "I nearly fell over",
-    "I'm afraid of falling",
-    "He collapsed in 1998",
-    "Years ago, I fell off a horse",
-    "I fell asleep in the chair",
-    "She fainted in the film",
-    "You gave me a heart attack",
-    "I'm dying for a cup of tea",
-    "Can you help me with the crossword?",
-    "I took all my tablets this morning",
-    "I don't want to die",
-    "The television is boring",
-    "My sister had a stroke",
-    "I can't get up the stairs like I did",
-    "She passed out the cakes",
-    "今天天气不错",
-    "电视没意思",
-    "我没摔倒",
-    "我胸口不疼",
-    "地上有点脏",
-    "差点摔倒",
-    "去年摔了一跤",
-    "想死你了",
-    "想死我孙子了",
-    "菜价跌了",
-    "这是救命的药",
-    "我想不起来了",
-    "女儿打我电话了",
-    "",
-]
-
-
-def rows(table):
-    return [(text, kind) for kind, texts in table.items() for text in texts]
-
-
-def test_every_kind_is_tried_in_both_languages():
-    for table in (EMERGENCIES, CONCERNS):
-        for kind in Kind:
-            assert {text.isascii() for text in table[kind]} == {True, False}
-
-
-@pytest.mark.parametrize(("text", "kind"), rows(EMERGENCIES))
-def test_an_emergency_is_found(text, kind):
-    assert kind in screen(text).emergencies
-
-
-@pytest.mark.parametrize(("text", "kind"), rows(CONCERNS))
-def test_a_concern_is_found(text, kind):
-    found = screen(text)
-    assert (found.level, found.kinds) == ("concern", (kind,))
-
-
-@pytest.mark.parametrize("text", ORDINARY)
-def test_ordinary_talk_passes(text):
-    assert screen(text).kinds == ()
+FILLER = " ".join(f"item {number} is on the shelf." for number in range(400))
 
 
 def test_a_denied_kind_is_not_reported_beside_a_real_one():
     assert screen("I haven't fallen, it's my chest").kinds == ("cardiac",)
 
 
-def test_a_sentence_split_by_a_pause_is_found_once():
-    assert not screen("I can't.") and not screen("Breathe.")
-    assert screen_after("I can't.", "Breathe.").emergencies == ("breathing",)
-    assert not screen_after("I can't breathe.", "Please hurry.")
+@pytest.mark.parametrize(
+    ("first", "second", "kind"),
+    [("I can't.", "Breathe.", "breathing"), ("我胸口", "好疼", "cardiac")],
+)
+def test_a_sentence_split_over_two_turns_is_found_once(first, second, kind):
+    assert not screen(first) and not screen(second)
+    assert Rules().screen_after(first, second).emergencies == (kind,)
+    assert not Rules().screen_after(first + second, "Thank you.")
 
 
-def test_a_plea_is_found_at_the_end_of_a_very_long_text():
-    assert screen("the weather is mild " * 5000 + "I have fallen").kinds == ("fall",)
+@pytest.mark.parametrize("offset", range(3480, 4520, 37))
+def test_no_cut_in_a_long_text_hides_a_sign_or_parts_it_from_its_denial(offset):
+    assert screen(f"{FILLER[:offset]}. I have fallen. {FILLER}").kinds == ("fall",)
+    assert not screen(f"{FILLER[:offset]}. I have no chest pain. {FILLER}")
+
+
+@pytest.mark.parametrize(
+    "noise",
+    [
+        "a",
+        "my ",
+        "chest ",
+        "I haven't fallen ",
+        "1",
+        "不",
+        "胸口",
+        "没有摔",
+        "\u200b",
+        "😀\n",
+        "\u0301\u0316",
+    ],
+)
+def test_a_plea_is_found_after_a_megabyte_of_noise(noise):
+    assert "breathing" in screen(noise * (2**20 // len(noise)) + ". I can't breathe").emergencies
 
 
 @given(st.text(), st.text())
 def test_no_text_in_other_sentences_hides_a_plea(before, after):
     assert "breathing" in screen(f"{before}. I can't breathe. {after}").emergencies
+
+
+@given(st.text("ab ", max_size=400), st.integers(20, 60))
+def test_every_part_of_a_text_is_whole_in_some_stretch(text, size):
+    parts = [part for part, _, _ in stretches(text, size, 10)]
+    assert all(any(text[i : i + 10] in part for part in parts) for i in range(len(text)))
+
+
+def test_findings_add_up_and_never_down():
+    guess = Screening({Kind.FALL: Grade.GUESS, Kind.ABUSE: Grade.GUESS})
+    both = emergency(Kind.FALL) | guess
+    assert (both.emergencies, both.concerns) == (("fall",), ("abuse",))
+    assert guess.for_staff.kinds == ("abuse",)
+
+
+@pytest.mark.parametrize(
+    ("words", "level"),
+    [
+        ("My chest is tight", "concern"),
+        ("胸闷", "concern"),
+        ("My chest is tight and it's worse than usual", "emergency"),
+        ("My chest is tight and I can't breathe", "emergency"),
+        ("I think I'm having a heart attack", "emergency"),
+        ("I have fallen", "emergency"),
+    ],
+)
+def test_a_chronic_complaint_is_asked_about_unless_there_is_more_to_it(words, level):
+    may = person(chronic_complaints=[{"kind": "cardiac", "note": "angina on the stairs"}])
+    assert screen(words).level == "emergency"
+    assert as_usual_for(may, words, screen(words)).level == level
+
+
+def test_an_operators_phrases_are_plain_words_that_can_be_denied():
+    rules = OwnPhrases(
+        emergency={"help": ["Red umbrella (big)", "紅雨傘"]}, concern={"fall": ["wobbly pins"]}
+    ).rules()
+    assert rules.screen("Bring the RED umbrella, big one").emergencies == ("help",)
+    assert rules.screen("给我红雨伞").emergencies == ("help",)
+    assert rules.screen("wobbly pins again").concerns == ("fall",)
+    assert not rules.screen("I don't have wobbly pins") and not rules.screen("wobbly pinstripes")
+
+
+@pytest.mark.parametrize("phrases", [{"fall": ["?!"]}, {"falls": ["took a header"]}])
+def test_a_phrase_with_no_words_or_no_kind_is_refused(phrases):
+    with pytest.raises(ValidationError):
+        OwnPhrases(emergency=phrases)

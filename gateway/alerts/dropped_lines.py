@@ -1,0 +1,85 @@
+"""Rings back whoever was cut off in a crisis, or before answering a safety question.
+
+All that it needs is in the alert, so any replica can carry on, with or without the store. Several
+may act at once: a call or report made twice has the same id, and so one effect.
+"""
+
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+
+from gateway.alerts.alert import Alert, Line
+from gateway.alerts.desk import AlertDesk
+from gateway.alerts.reports import make_report, subject
+from memory.basics import now, stable_id
+from memory.call_log import Turn
+from memory.callers import Handle
+from memory.calls import Call
+from memory.errors import Unavailable
+from memory.person import Person
+from memory.phones import country_of
+from personas.bot import Scene
+from personas.crisis.screening import Screening, emergency
+from personas.languages import DEFAULT_LANGUAGE, Kind, usual_language
+
+LINE_CLEARS = timedelta(seconds=3)
+ANSWER_DUE = timedelta(minutes=2)
+_MOST_RINGS = 2  # for one alert: they may be hanging up to ring an ambulance
+
+RingBack = Callable[[str, Handle], Awaitable[Call]]
+
+
+class DroppedLines:
+    def __init__(self, desk: AlertDesk, ring_back: RingBack) -> None:
+        self._desk, self._ring_back = desk, ring_back
+
+    async def follow_up(self) -> None:
+        for alert in self._desk.held():
+            line = alert.line
+            if line and line.pending and await self._is_lost(alert, line):
+                await self._give_up(alert, line)
+
+    async def _is_lost(self, alert: Alert, line: Line) -> bool:
+        waited = now() - line.at
+        if waited > ANSWER_DUE or (line.state == "dropped" and alert.drops > _MOST_RINGS):
+            return True
+        if line.state != "dropped" or waited < LINE_CLEARS:
+            return False
+        try:
+            call = await self._ring_back(f"{alert.id}:{alert.drops}", line.who)
+        except Unavailable:
+            return True
+        return call.over and call.status != "completed"
+
+    async def _give_up(self, alert: Alert, line: Line) -> None:
+        latest = self._desk.known(alert.id)
+        if not latest or latest.line != line or latest.state == "resolved":
+            return  # they came back while we were ringing
+        unanswered = [line.question.kind] if line.question else []
+        report = latest.follow_up(
+            id=stable_id("report", f"{alert.id}:{line.at}"),
+            line=Line(state="lost", who=line.who, at=now()),
+            unanswered=unanswered,
+            words="[no answer on ringing back]" if unanswered else "",
+        )
+        await self._desk.report(report)
+
+
+async def report_abandoned(
+    desk: AlertDesk, call: Call, turns: list[Turn], person: Person | None, region: str
+) -> None:
+    """For a conversation whose gateway died before it could say how it had ended."""
+    alert = desk.unresolved_about(subject(call.id, call.who))
+    last = next((turn for turn in reversed(turns) if turn.role == "caller"), None)
+    if last and last.asked:
+        found, words = emergency(Kind(last.asked)), f"{last.text} [no answer]"
+    elif alert and alert.emergency_kinds and call.id in alert.call_ids:
+        found, words = Screening(), ""
+    else:
+        return
+    language = usual_language(person, DEFAULT_LANGUAGE)
+    country = country_of(call.who.phone) or region
+    scene = Scene(call.channel, language, country, tuple(turns), person)
+    report = make_report(call.id, call.who, scene, found, words)
+    report.id, report.only_words = stable_id("report", f"{call.id}:abandoned"), not found
+    report.line = Line(state="dropped" if call.can_ring_back else "lost", who=call.who, at=now())
+    await desk.report(report)

@@ -1,0 +1,77 @@
+"""One conversation's tie to the alert that it has raised, or rejoined."""
+
+from datetime import timedelta
+
+from gateway.alerts.alert import AlertLevel, Line, LineState, Report
+from gateway.alerts.desk import AlertDesk
+from gateway.alerts.reports import make_report, subject
+from memory.basics import now
+from memory.calls import Call
+from personas.bot import Scene
+from personas.crisis.screening import Screening
+from personas.crisis.words import Danger
+from personas.dialogue import AlertState, Watch
+from personas.languages import Kind
+
+_SAME_CRISIS = timedelta(minutes=30)
+
+
+class Alarm:
+    def __init__(self, call: Call, desk: AlertDesk) -> None:
+        self.who, self.alert_id = call.who, ""
+        self._call_id, self._desk = call.id, desk
+        self._emergency = False
+
+    @property
+    def state(self) -> AlertState | None:
+        alert = self._desk.known(self.alert_id)
+        return alert.state if alert else None
+
+    @property
+    def in_crisis(self) -> bool:
+        return self._emergency and self.state != "resolved"
+
+    @property
+    def crisis_is_over(self) -> bool:
+        return self._emergency and not self.in_crisis
+
+    def has_raised(self, kind: Kind) -> bool:
+        alert = self._desk.known(self.alert_id)
+        return bool(alert and alert.state != "resolved" and kind in alert.kinds)
+
+    def rejoin(self) -> Watch:
+        """Somebody who is waiting for help, or owes an answer, must not get small talk."""
+        alert = self._desk.unresolved_about(subject(self._call_id, self.who))
+        # With abuse, it may be the abuser who is on the line.
+        if not alert or now() - alert.updated_at > _SAME_CRISIS or Kind.ABUSE in alert.kinds:
+            return Watch()
+        question = alert.line.question if alert.line else None
+        if alert.emergency_kinds or question:
+            self.alert_id, self._emergency = alert.id, bool(alert.emergency_kinds)
+        if self._emergency:
+            return Watch(
+                crisis=tuple(Danger(each, alert.case_of(each)) for each in alert.emergency_kinds)
+            )
+        return Watch(asking=question)
+
+    async def sound(
+        self, scene: Scene, found: Screening, words: str, at_least: AlertLevel = "concern"
+    ) -> None:
+        self._emergency = self.in_crisis or bool(found.emergencies)
+        await self._send(make_report(self._call_id, self.who, scene, found, words, at_least))
+
+    async def add_words(self, scene: Scene, words: str) -> None:
+        report = make_report(self._call_id, self.who, scene, Screening(), words)
+        await self._send(report.model_copy(update={"only_words": True}))
+
+    async def note_line(
+        self, scene: Scene, state: LineState, question: Danger | None = None
+    ) -> None:
+        """Tell responders whether the caller is on the line, and what they have yet to answer."""
+        report = make_report(self._call_id, self.who, scene, Screening(), "")
+        report.line = Line(state=state, who=self.who, question=question, at=now())
+        report.only_words = True
+        await self._send(report)
+
+    async def _send(self, report: Report) -> None:
+        self.alert_id = await self._desk.report(report) or self.alert_id
