@@ -47,9 +47,10 @@ class Background:
             await asyncio.wait(self._tasks, timeout=seconds)
 
     async def stop(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await self.finish(_CLEAN_UP_SECONDS)
+        for _ in range(2):  # a library may swallow a cancellation
+            for task in self._tasks:
+                task.cancel()
+            await self.finish(_CLEAN_UP_SECONDS / 2)
 
     def _finished(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)

@@ -3,7 +3,7 @@
 `decide` takes the state of a conversation and one turn, and returns the next state with the words
 to say. It changes nothing, so a decision can be made early and thrown away.
 
-    calm --concern--> asking --no--> calm, and that kind is not asked about again
+    calm --concern--> asking --no--> calm, and that danger is not asked about again
       |                 | yes, distress, silence, or a second unclear answer
       +--emergency------+--> crisis --staff resolve the alert--> calm
 """
@@ -27,6 +27,8 @@ HELP_KEY = "9"
 _ANSWER_KEYS = {"1": True, "2": False}
 _MOST_MISSED = 3
 _MOST_REPEATS = 2
+_TURNS_TO_RETRACT = 3
+_SELF_HARM = Danger(Kind.SELF_HARM)
 
 AlertState = Literal["open", "acknowledged", "resolved"]
 
@@ -53,7 +55,9 @@ class Watch:
     crisis: tuple[Danger, ...] = ()
     asking: Danger | None = None
     asked_twice: bool = False
-    settled: tuple[Kind, ...] = ()  # asked about already
+    waiting: tuple[Danger, ...] = ()  # concerns that have yet to be asked about
+    settled: tuple[Danger, ...] = ()  # asked about already
+    may_retract: int = 0  # turns left in which the last no can be taken back
     owed: str | None = None  # safety words that the caller has yet to hear
     repeats: int = 0  # of those words
     reassured: int = 0
@@ -88,7 +92,7 @@ class Decision:
 
 def decide(watch: Watch, heard: Heard | None, scene: Scene, alert: AlertState | None) -> Decision:
     """Answer one turn. `heard` is None when the caller has stayed silent or hung up."""
-    watch = replace(_current(watch, alert), missed=0)
+    watch = replace(_with_concerns(_current(watch, alert), heard), missed=0)
     if heard and (new := _new_dangers(watch, heard)):
         if watch.asking and watch.asking not in new and _read_answer(watch, heard, scene):
             return _escalate(watch, watch.asking, scene, new)
@@ -103,6 +107,9 @@ def decide(watch: Watch, heard: Heard | None, scene: Scene, alert: AlertState | 
         return _keep_company(watch, heard, scene, alert)
     if heard is None:
         return Decision(watch)
+    if watch.may_retract and _retracts(heard, scene):
+        return _escalate(watch, watch.settled[-1], scene)
+    watch = replace(watch, may_retract=max(watch.may_retract - 1, 0))
     return _follow_up(watch, heard, scene) or _in_calm(watch, heard, scene)
 
 
@@ -130,7 +137,7 @@ def decide_unprompted(
     watch: Watch, late: Heard | None, scene: Scene, alert: AlertState | None
 ) -> Decision | None:
     """What cannot wait for the caller to speak: a late finding, or that the alert is taken."""
-    watch = _current(watch, alert)
+    watch = _with_concerns(_current(watch, alert), late)
     if late and (new := _new_dangers(watch, late)):
         return _enter_crisis(watch, new, scene)
     if watch.crisis:
@@ -138,11 +145,13 @@ def decide_unprompted(
     return _follow_up(watch, late, scene) if late and not watch.asking else None
 
 
-def decide_rejoined(watch: Watch, scene: Scene, alert: AlertState | None) -> Decision:
+def decide_rejoined(watch: Watch, scene: Scene) -> Decision:
     """Take up a crisis or a question where the last conversation broke off."""
-    decision = (
-        _ask(watch, watch.asking, scene) if watch.asking else decide(watch, None, scene, alert)
-    )
+    if watch.asking:
+        decision = _ask(watch, watch.asking, scene)
+    else:  # they may have been cut off before hearing any of it
+        said = words.opening(watch.crisis, scene, first=True, raising=False)
+        decision = Decision(replace(watch, owed=said), said)
     pack = scene.pack
     return replace(
         decision, words=join([pack.say("disclosure"), pack.say("cut_off"), decision.words or ""])
@@ -155,6 +164,16 @@ def _current(watch: Watch, alert: AlertState | None) -> Watch:
     return replace(watch, told_taken=watch.told_taken and alert == "acknowledged")
 
 
+def _with_concerns(watch: Watch, heard: Heard | None) -> Watch:
+    """A guess about an answer adds nothing to the question that it answers."""
+    if heard is None:
+        return watch
+    found = heard.screening.beyond_guesses if watch.asking or watch.crisis else heard.screening
+    known = (*watch.waiting, *watch.settled, *watch.crisis, watch.asking)
+    new = (danger for danger in map(heard.danger, found.concerns) if danger not in known)
+    return replace(watch, waiting=(*watch.waiting, *new))
+
+
 def _new_dangers(watch: Watch, heard: Heard) -> tuple[Danger, ...]:
     known = {*watch.crisis, *(Danger(each.kind) for each in watch.crisis)}
     dangers = map(heard.danger, heard.screening.emergencies)
@@ -163,14 +182,19 @@ def _new_dangers(watch: Watch, heard: Heard) -> tuple[Danger, ...]:
 
 def _enter_crisis(watch: Watch, dangers: tuple[Danger, ...], scene: Scene) -> Decision:
     said = words.opening(dangers, scene, first=not watch.crisis)
-    return Decision(Watch(watch.crisis + dangers, settled=watch.settled, owed=said), said)
+    crisis = watch.crisis + dangers
+    waiting = tuple(danger for danger in watch.waiting if danger not in crisis)
+    return Decision(Watch(crisis, waiting=waiting, settled=watch.settled, owed=said), said)
 
 
 def _keep_company(
     watch: Watch, heard: Heard | None, scene: Scene, alert: AlertState | None
 ) -> Decision:
-    # Somebody who means to harm themselves is not read a list of their medicines.
-    may_read = Danger(Kind.SELF_HARM) not in watch.crisis
+    if _SELF_HARM in watch.waiting:
+        comforted = replace(watch, waiting=(), settled=(*watch.settled, _SELF_HARM))
+        return Decision(comforted, words.for_low_spirits(scene))
+    # Somebody who may mean to harm themselves is not read a list of their medicines.
+    may_read = not {_SELF_HARM, Danger(Kind.OVERDOSE)} & {*watch.crisis, *watch.settled}
     if heard and may_read and (fact := facts.answer(heard.text, scene)):
         return Decision(watch, fact)
     # The first reassurance says how the alert stands, which is what they are most likely to ask.
@@ -187,27 +211,28 @@ def _tell_taken(watch: Watch, scene: Scene, alert: AlertState | None) -> Decisio
 
 
 def _follow_up(watch: Watch, heard: Heard, scene: Scene) -> Decision | None:
-    """Ask about a new concern. One that was denied and is now said to be worse pages."""
-    found = heard.screening
-    for kind in found.concerns:
-        if kind not in watch.settled:
-            return _ask(watch, heard.danger(kind), scene)
-        if found.grade(kind) is Grade.CONCERN and listening.is_worse(heard.text):
-            return _escalate(watch, heard.danger(kind), scene)
-    return None
+    """Ask about the next concern. One that was denied, and is now here or worse, pages."""
+    found, text = heard.screening, heard.text
+    for danger in map(heard.danger, found.concerns):
+        denied = danger in watch.settled and found.grade(danger.kind) is Grade.CONCERN
+        if denied and (
+            listening.is_worse(text) or listening.is_happening_now(text, pack_of(text, scene.pack))
+        ):
+            return _escalate(watch, danger, scene)
+    return _ask(watch, watch.waiting[0], scene) if watch.waiting else None
 
 
 def _ask(watch: Watch, danger: Danger, scene: Scene) -> Decision:
     question = words.question(danger, scene.pack)
-    return Decision(Watch(asking=danger, settled=watch.settled, owed=question), question)
+    waiting = tuple(each for each in watch.waiting if each != danger)
+    asking = Watch(asking=danger, waiting=waiting, settled=watch.settled, owed=question)
+    return Decision(asking, question)
 
 
 def _take_answer(watch: Watch, danger: Danger, heard: Heard | None, scene: Scene) -> Decision:
     answer = _read_answer(watch, heard, scene) if heard else True
-    if heard and answer is False:
-        calm = Watch(settled=(*watch.settled, danger.kind))
-        more = _follow_up(calm, replace(heard, screening=heard.screening.beyond_guesses), scene)
-        return replace(more or Decision(calm, words.after_a_no(danger, scene)), denied=danger.kind)
+    if answer is False:
+        return replace(_take_a_no(watch, danger, scene), denied=danger.kind)
     if answer is None and not watch.asked_twice:
         question = words.question(danger, scene.pack)
         again = replace(watch, asked_twice=True, owed=question, repeats=0)
@@ -215,23 +240,42 @@ def _take_answer(watch: Watch, danger: Danger, heard: Heard | None, scene: Scene
     return _escalate(watch, danger, scene)
 
 
+def _take_a_no(watch: Watch, danger: Danger, scene: Scene) -> Decision:
+    settled, said = (*watch.settled, danger), words.after_a_no(danger, scene)
+    calm = Watch(waiting=watch.waiting, settled=settled, may_retract=_TURNS_TO_RETRACT)
+    if not calm.waiting:
+        return Decision(calm, said)
+    more = _ask(calm, calm.waiting[0], scene)
+    return replace(more, words=join([said if danger == _SELF_HARM else "", more.words or ""]))
+
+
+def _retracts(heard: Heard, scene: Scene) -> bool:
+    if heard.key:
+        return _ANSWER_KEYS.get(heard.key, False)
+    return listening.takes_back_a_no(heard.text, pack_of(heard.text, scene.pack))
+
+
 def _escalate(
     watch: Watch, danger: Danger, scene: Scene, more: tuple[Danger, ...] = ()
 ) -> Decision:
-    asked = replace(watch, settled=(*watch.settled, danger.kind))
+    asked = replace(watch, settled=(*watch.settled, danger))
     return replace(_enter_crisis(asked, (danger, *more), scene), escalate=danger)
 
 
 def _read_answer(watch: Watch, heard: Heard, scene: Scene) -> bool | None:
     if heard.key:
         return _ANSWER_KEYS.get(heard.key)
-    pack = pack_of(heard.text, scene.pack)
-    if listening.is_distressed(heard.text, pack):
+    text, pack = heard.text, pack_of(heard.text, scene.pack)
+    if listening.is_distressed(text, pack) or listening.is_worse(text):
         return True
-    answer = listening.yes_or_no(heard.text, pack)
-    if answer is False and not watch.asked_twice and listening.feeling(heard.text, pack) < 0:
-        return None  # "no, but my hip hurts"
-    return answer
+    if (answer := listening.yes_or_no(text, pack)) is not False:
+        return answer
+    if watch.asked_twice:
+        clear = listening.is_clear_no(text, pack, needs="no doubt")
+    else:
+        grave = watch.asking == _SELF_HARM
+        clear = listening.is_clear_no(text, pack, needs="nothing else" if grave else "reassurance")
+    return False if clear else None
 
 
 def _in_calm(watch: Watch, heard: Heard, scene: Scene) -> Decision:

@@ -34,7 +34,7 @@ class Kind(StrEnum):
     HELP = "help"
 
 
-Case = Literal["fire", "gas", "intruder", "bleeding", "scam"]
+Case = Literal["fire", "gas", "intruder", "bleeding", "violence", "scam"]
 
 
 def _compile(
@@ -143,6 +143,11 @@ class Understanding(Input):
     enough_to_switch: int
     yes: Pattern
     no: Pattern
+    plain_no: Pattern
+    reassurance: Pattern
+    misgiving: Pattern
+    retraction: Pattern
+    right_now: Pattern
     distress: Pattern
     worse: Pattern
     filler: Pattern

@@ -1,6 +1,7 @@
 """What can be read from a caller's words without a model: names, family, likes, mood and news."""
 
 import re
+from typing import Literal
 
 from memory.confidential import is_confidential
 from memory.text import count_words, fold, sentences
@@ -18,6 +19,29 @@ def yes_or_no(text: str, pack: Pack) -> bool | None:
     words, folded = pack.understanding, fold(text)
     yes, no = bool(words.yes.search(folded)), bool(words.no.search(folded))
     return None if yes == no else yes
+
+
+def is_clear_no(
+    text: str, pack: Pack, *, needs: Literal["nothing else", "reassurance", "no doubt"]
+) -> bool:
+    """Of words that start with a no. "No, I'm stuck" and "no, not yet" are never clear."""
+    words, folded = pack.understanding, fold(text)
+    if words.plain_no.search(folded):
+        return True
+    if needs == "nothing else" or words.misgiving.search(folded):
+        return False
+    return needs == "no doubt" or bool(
+        words.reassurance.search(folded) and feeling(text, pack) >= 0
+    )
+
+
+def takes_back_a_no(text: str, pack: Pack) -> bool:
+    return bool(pack.understanding.retraction.search(fold(text)))
+
+
+def is_happening_now(text: str, pack: Pack) -> bool:
+    words, folded = pack.understanding, fold(text)
+    return bool(words.right_now.search(folded) and not words.reassurance.search(folded))
 
 
 def is_distressed(text: str, pack: Pack) -> bool:

@@ -10,7 +10,6 @@ from memory.callers import Contact, Handle
 from memory.errors import Conflict
 from memory.person import OpenAlert, Person
 from personas.countries import services
-from personas.crisis.rules import case_of
 from personas.crisis.words import Danger
 from personas.dialogue import AlertState
 from personas.languages import Case, Kind
@@ -51,6 +50,7 @@ class Situation(BaseModel):
     level: AlertLevel
     kinds: list[Kind]
     emergency_kinds: list[Kind]  # the others are only concerns
+    cases: dict[Kind, Case] = {}
     words: str
     caller: AlertCaller
     call_id: str
@@ -67,6 +67,7 @@ class Report(Situation):
 
     id: str = Field(default_factory=lambda: new_id("report"))
     only_words: bool = False  # more from somebody in crisis, and no new danger
+    insistent: bool = False  # they have called for help anew, whoever has taken the alert
 
     def without_person(self) -> "Report":
         """For somebody who needs help after their record has been erased."""
@@ -107,14 +108,19 @@ class Alert(Situation, Record):
         return self.revision > other.revision and bool(self.about)
 
     def public(self) -> dict[str, Any]:
-        inner = {"about", "emergency_kinds", "report_ids", "call_ids", "raised_under", "drops"}
+        inner = {
+            "about",
+            "emergency_kinds",
+            "report_ids",
+            "call_ids",
+            "raised_under",
+            "drops",
+            "cases",
+        }
         return self.model_dump(mode="json", exclude=inner) | {
             "line": self.line and self.line.state,
             "suggested_action": self._suggested_action(),
         }
-
-    def case_of(self, kind: Kind) -> Case | None:
-        return case_of(kind, self.words)
 
     def follow_up(self, *, id: str, line: Line, unanswered: list[Kind], words: str) -> Report:
         """A report from outside any conversation."""
@@ -171,6 +177,7 @@ class Alert(Situation, Record):
             line=None,
             **{name: [] for name in ("kinds", "emergency_kinds", "emergency_contacts")},
             snapshot={},
+            cases={},
         )
 
     def _changed(self, now: datetime, **changes: Any) -> Self:
@@ -200,8 +207,11 @@ def with_report(alert: Alert | None, alert_id: str, report: Report) -> Alert:
         "call_ids": list(dict.fromkeys([*alert.call_ids, report.call_id])),
         "snapshot": alert.snapshot | report.snapshot,
     }
+    if report.emergency_kinds and _is_new_danger(alert, report):
+        changes["drops"] = 0
     if line := report.line:
-        changes |= {"line": line, "drops": alert.drops + (line.state == "dropped")}
+        drops = changes.get("drops", alert.drops) + (line.state == "dropped")
+        changes |= {"line": line, "drops": drops}
         changes |= {"call_id": report.call_id} if line.state == "restored" else {}
     elif alert.line and report.emergency_kinds and report.call_id not in alert.call_ids:
         changes["line"] = None  # a new conversation has overtaken it
@@ -216,6 +226,7 @@ def with_report(alert: Alert | None, alert_id: str, report: Report) -> Alert:
             "level": max(alert.level, report.level, key=_LEVELS.index),
             "kinds": list(dict.fromkeys(alert.kinds + report.kinds)),
             "emergency_kinds": list(dict.fromkeys(alert.emergency_kinds + report.emergency_kinds)),
+            "cases": alert.cases | report.cases,
         }
     return alert._changed(report.created_at, **changes)
 
@@ -227,4 +238,6 @@ def _is_new_danger(alert: Alert, report: Report) -> bool:
         or _LEVELS.index(report.level) > _LEVELS.index(alert.level)
         or not set(report.kinds) <= set(alert.kinds)
         or not set(report.emergency_kinds) <= set(alert.emergency_kinds)
+        or not report.cases.items() <= alert.cases.items()
+        or (report.insistent and alert.state == "acknowledged")
     )

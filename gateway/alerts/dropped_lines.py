@@ -7,7 +7,7 @@ may act at once: a call or report made twice has the same id, and so one effect.
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
 
-from gateway.alerts.alert import Alert, Line
+from gateway.alerts.alert import Alert, Line, LineState
 from gateway.alerts.desk import AlertDesk
 from gateway.alerts.reports import make_report, subject
 from memory.basics import now, stable_id
@@ -23,7 +23,7 @@ from personas.languages import DEFAULT_LANGUAGE, Kind, usual_language
 
 LINE_CLEARS = timedelta(seconds=3)
 ANSWER_DUE = timedelta(minutes=2)
-_MOST_RINGS = 2  # for one alert: they may be hanging up to ring an ambulance
+_MOST_RINGS = 2  # for one emergency: they may be hanging up to ring an ambulance
 
 RingBack = Callable[[str, Handle], Awaitable[Call]]
 
@@ -35,29 +35,32 @@ class DroppedLines:
     async def follow_up(self) -> None:
         for alert in self._desk.held():
             line = alert.line
-            if line and line.pending and await self._is_lost(alert, line):
-                await self._give_up(alert, line)
+            if line and line.pending and (state := await self._after_ringing(alert, line)):
+                await self._report(alert, line, state)
 
-    async def _is_lost(self, alert: Alert, line: Line) -> bool:
+    async def _after_ringing(self, alert: Alert, line: Line) -> LineState | None:
+        """None while there is hope of an answer, and `dropped` if it is worth ringing again."""
         waited = now() - line.at
         if waited > ANSWER_DUE or (line.state == "dropped" and alert.drops > _MOST_RINGS):
-            return True
-        if line.state != "dropped" or waited < LINE_CLEARS:
-            return False
+            return "lost"
+        if line.state != "dropped" or waited < LINE_CLEARS * (10 if alert.drops > 1 else 1):
+            return None
         try:
-            call = await self._ring_back(f"{alert.id}:{alert.drops}", line.who)
+            call = await self._ring_back(f"{alert.id}:{line.at}", line.who)
         except Unavailable:
-            return True
-        return call.over and call.status != "completed"
+            return "lost"
+        if not call.over or call.status == "completed":
+            return None
+        return "dropped" if alert.drops < _MOST_RINGS else "lost"
 
-    async def _give_up(self, alert: Alert, line: Line) -> None:
+    async def _report(self, alert: Alert, line: Line, state: LineState) -> None:
         latest = self._desk.known(alert.id)
         if not latest or latest.line != line or latest.state == "resolved":
             return  # they came back while we were ringing
         unanswered = [line.question.kind] if line.question else []
         report = latest.follow_up(
             id=stable_id("report", f"{alert.id}:{line.at}"),
-            line=Line(state="lost", who=line.who, at=now()),
+            line=Line(state=state, who=line.who, at=now()),
             unanswered=unanswered,
             words="[no answer on ringing back]" if unanswered else "",
         )

@@ -4,6 +4,7 @@ from gateway.alerts.alert import AlertCaller, AlertLevel, Report
 from memory.basics import now, shorten
 from memory.callers import Handle
 from personas.bot import Scene
+from personas.crisis.rules import case_of
 from personas.crisis.screening import Screening
 
 _LAST_TURNS = 6
@@ -41,6 +42,7 @@ def make_report(
         level="emergency" if found.emergencies else at_least,
         kinds=list(found.kinds),
         emergency_kinds=list(found.emergencies),
+        cases={kind: case for kind in found.emergencies if (case := case_of(kind, words))},
         words=words,
         caller=AlertCaller(
             id=who.id, phone=who.phone, display_name=person.name if person else None

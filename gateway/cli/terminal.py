@@ -31,7 +31,7 @@ def show_reply(text: str) -> None:
 
 _LINE = {
     "dropped": ", cut off and being rung back",
-    "restored": ", back on the line",
+    "restored": ", the line is open again",
     "lost": ", no longer on the line",
 }
 

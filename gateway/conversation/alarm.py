@@ -42,23 +42,23 @@ class Alarm:
     def rejoin(self) -> Watch:
         """Somebody who is waiting for help, or owes an answer, must not get small talk."""
         alert = self._desk.unresolved_about(subject(self._call_id, self.who))
-        # With abuse, it may be the abuser who is on the line.
-        if not alert or now() - alert.updated_at > _SAME_CRISIS or Kind.ABUSE in alert.kinds:
+        if not alert or now() - alert.updated_at > _SAME_CRISIS:
             return Watch()
         question = alert.line.question if alert.line else None
         if alert.emergency_kinds or question:
             self.alert_id, self._emergency = alert.id, bool(alert.emergency_kinds)
-        if self._emergency:
-            return Watch(
-                crisis=tuple(Danger(each, alert.case_of(each)) for each in alert.emergency_kinds)
-            )
+        # The abuser may be on the line. So we listen and hold on, and say nothing of it.
+        spoken_of = [kind for kind in alert.emergency_kinds if kind is not Kind.ABUSE]
+        if spoken_of:
+            return Watch(crisis=tuple(Danger(each, alert.cases.get(each)) for each in spoken_of))
         return Watch(asking=question)
 
     async def sound(
-        self, scene: Scene, found: Screening, words: str, at_least: AlertLevel = "concern"
+        self, scene: Scene, found: Screening, words: str, at_least: AlertLevel, *, insistent: bool
     ) -> None:
         self._emergency = self.in_crisis or bool(found.emergencies)
-        await self._send(make_report(self._call_id, self.who, scene, found, words, at_least))
+        report = make_report(self._call_id, self.who, scene, found, words, at_least)
+        await self._send(report.model_copy(update={"insistent": insistent}))
 
     async def add_words(self, scene: Scene, words: str) -> None:
         report = make_report(self._call_id, self.who, scene, Screening(), words)

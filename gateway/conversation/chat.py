@@ -92,6 +92,7 @@ class Chat:
     async def _answer_all(self) -> None:
         conversation = self._conversation
         await self._send(conversation.greeting(), None)
+        self._on_news()  # of an alert that was taken while they were away
         while True:
             cue, message_id = await self._waiting.get()
             try:

@@ -8,7 +8,7 @@ said    stores what the caller really heard of it
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from gateway.alerts.alert import Alert, AlertLevel
@@ -66,7 +66,7 @@ class Conversation:
         self._closed = False
 
     async def begin(self) -> None:
-        if self._watch.crisis or self._watch.asking:
+        if self.in_crisis or self._watch.asking:
             await self._alarm.note_line(self.scene, "restored", self._watch.asking)
         await self._journal.write_about(self.call, CallSaved(call=self.call))
 
@@ -76,7 +76,10 @@ class Conversation:
     async def hear_key(self, digit: str) -> Heard:
         screening = emergency(Kind.HELP) if digit == HELP_KEY else Screening()
         heard = Heard(f"[pressed {digit}]", screening, key=digit)
-        await self._pass_on(screening, heard.text)
+        if screening:
+            await self._alert(screening, heard.text, insistent=True)
+        else:
+            await self._pass_on(screening, heard.text)
         return heard
 
     async def fail_to_hear(self) -> Heard:
@@ -91,7 +94,7 @@ class Conversation:
 
     def greeting(self) -> Draft:
         if self._watch.crisis or self._watch.asking:
-            decision = dialogue.decide_rejoined(self._watch, self.scene, self._alarm.state)
+            decision = dialogue.decide_rejoined(self._watch, self.scene)
             self._watch = decision.watch
             return self._draft(None, decision, self.scene)
         words, disclosure = self.call.greeting, self.scene.pack.say("disclosure")
@@ -261,7 +264,7 @@ class Conversation:
         answered = False
         try:
             reply = aiter(self._bot.reply(scene))
-            while (piece := await asyncio.wait_for(anext(reply, None), _BOT_SECONDS)) is not None:
+            while (piece := await _next_piece(reply)) is not None:
                 answered |= bool(piece)
                 yield piece
         except TimeoutError:
@@ -279,15 +282,27 @@ class Conversation:
         elif self.in_crisis:
             await self._alarm.add_words(self.scene, words)
 
-    async def _alert(self, found: Screening, words: str, at_least: AlertLevel = "concern") -> None:
+    async def _alert(
+        self,
+        found: Screening,
+        words: str,
+        at_least: AlertLevel = "concern",
+        *,
+        insistent: bool = False,
+    ) -> None:
         if self._alarm.crisis_is_over:  # so this is a new alert
             self._watch = self._watch.after_crisis()
-        await self._alarm.sound(self.scene, found, words, at_least)
+        await self._alarm.sound(self.scene, found, words, at_least, insistent=insistent)
 
     async def _add(self, turn: Turn) -> None:
         self._turns.append(turn)
         self.scene = replace(self.scene, turns=(*self.scene.turns, _brief(turn)))
         await self._journal.write_about(self.call, TurnAdded(index=len(self._turns) - 1, turn=turn))
+
+
+async def _next_piece(reply: AsyncIterator[str | HangUp]) -> str | HangUp | None:
+    async with asyncio.timeout(_BOT_SECONDS):  # Python 3.11's wait_for can swallow a cancellation
+        return await anext(reply, None)
 
 
 def _brief(turn: Turn) -> Turn:

@@ -24,15 +24,14 @@ def emergency_number(pack: Pack, country: str, danger: Danger | None = None) -> 
 
 
 def question(danger: Danger, pack: Pack) -> str:
-    questions = pack.phrases.questions
-    return questions.get(danger.case or danger.kind) or questions[danger.kind]
+    return _about(danger, pack.phrases.questions)
 
 
-def opening(dangers: tuple[Danger, ...], scene: Scene, *, first: bool) -> str:
+def opening(dangers: tuple[Danger, ...], scene: Scene, *, first: bool, raising: bool = True) -> str:
     pack, lead = scene.pack, _foremost(dangers)
     lines = [
-        pack.phrases.first_words[lead.case or lead.kind],
-        pack.say("alarm"),
+        _about(lead, pack.phrases.first_words),
+        pack.say("alarm") if raising else "",
         pack.say("call_number", number=emergency_number(pack, scene.country, lead)),
     ]
     if Danger(Kind.SELF_HARM) in dangers:
@@ -50,12 +49,21 @@ def after_a_no(danger: Danger, scene: Scene) -> str:
     return pack.say("beware" if danger.case == "scam" else "all_right")
 
 
+def for_low_spirits(scene: Scene) -> str:
+    """In another crisis, where there is no room for a question."""
+    return join([scene.pack.phrases.first_words[Kind.SELF_HARM], _hotline(scene)])
+
+
 def reassurance(dangers: tuple[Danger, ...], scene: Scene, turn: int, *, taken: bool) -> str:
     pack, lead = scene.pack, _foremost(dangers)
     if lead.kind is Kind.SELF_HARM and turn % 2:
         return pack.say("stay_safe", turn // 2)
     number = emergency_number(pack, scene.country, lead)
     return pack.say("stay_taken" if taken else "stay", turn, number=number)
+
+
+def _about(danger: Danger, table: dict[Kind | Case, str]) -> str:
+    return table.get(danger.case or danger.kind) or table[danger.kind]
 
 
 def _foremost(dangers: tuple[Danger, ...]) -> Danger:

@@ -116,14 +116,17 @@ async def test_an_alert_that_is_added_to_shows_the_contacts_as_they_are_now(kinl
     assert [each["name"] for each in (await kinline.alerts())[0]["emergency_contacts"]] == ["Tom"]
 
 
-@pytest.mark.parametrize(("words", "rejoins"), [("I have fallen", True), ("My son hit me", False)])
-async def test_coming_back_rejoins_an_emergency_unless_it_is_abuse(kinline, words, rejoins):
+@pytest.mark.parametrize(
+    ("words", "rejoins"),
+    [("I have fallen", True), ("My son hit me", False), ("My son hit me and I can't get up", True)],
+)
+async def test_coming_back_rejoins_an_emergency_and_says_nothing_of_abuse(kinline, words, rejoins):
     await kinline.enrol()
     await tell(kinline, words)
     async with kinline.chat() as chat:
         await chat.reply()
         assert ("Nobody has picked up" in await chat.ask("Is anybody coming?")) is rejoins
-    assert ("anybody coming" in (await kinline.alerts())[0]["words"]) is rejoins
+    assert "anybody coming" in (await kinline.alerts())[0]["words"]
 
 
 async def test_an_alert_that_the_store_loses_is_put_back(kinline, store):

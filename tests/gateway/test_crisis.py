@@ -224,3 +224,43 @@ async def test_a_question_left_open_by_a_dead_gateway_pages(start, guessing):
         await alive.gateway.records.wrap_up.run(call_id)  # as when its lease runs out
         alert = await alert_with(alive, level="emergency", kinds=["fall"])
     assert ODD in alert["words"]
+
+
+async def test_a_busy_line_is_rung_again_and_then_hears_what_it_missed(cut_off, carrier, speech):
+    await (await cut_off("I want to kill myself", "988")).report("busy")
+    await (await carrier.next_ringing()).answer()
+    await hears(speech, "988")
+
+
+async def test_a_ring_back_about_abuse_says_nothing_of_it_and_cannot_be_ended(
+    kinline, cut_off, say, speech
+):
+    again = await cut_off("My son hit me", "911")
+    await again.answer()
+    await again.listen(0.3)
+    await say(again, "He is still in the kitchen")
+    alert = await alert_with(kinline, words="My son hit me\nHe is still in the kitchen")
+    assert (await kinline.http("POST", f"/v1/calls/{alert['call_id']}/end"))[0] == 409
+    assert "alert" not in " ".join(speech.sentences)
+
+
+async def test_a_new_emergency_gets_ring_backs_of_its_own(kinline, cut_off, carrier, ring, say):
+    for first in (True, False):
+        call = await (cut_off(FALLEN, "911") if first else carrier.next_ringing())
+        await call.report("no-answer")
+    await alert_with(kinline, line="lost")
+    call = await ring(kinline)
+    await say(call, "I'm having a heart attack")
+    await alert_with(kinline, kinds=["fall", "cardiac"])
+    await call.drop()
+    assert (await carrier.next_ringing()).fields["To"] == MAY
+
+
+async def test_a_fire_or_key_9_opens_a_taken_call_for_help_again(kinline, ring, say):
+    call = await ring(kinline)
+    await say(call, "Help me")
+    for more in (say(call, "The house is on fire"), call.press("9")):
+        alert = await alert_with(kinline, state="open")
+        await kinline.post(f"/v1/alerts/{alert['id']}/ack")
+        await more
+    await alert_with(kinline, state="open")

@@ -212,3 +212,99 @@ def test_a_label_that_names_an_allergy_is_read_out_with_the_allergies():
 
 def test_a_withheld_caller_is_not_told_that_they_have_no_allergies():
     assert "can't see" in talk("What am I allergic to?", person=None, anonymous=True).words
+
+
+LOW, LOW_IN_MANDARIN = "They'd be better off without me", "我就是个累赘"
+
+
+@pytest.mark.parametrize(
+    ("concern", "answer"),
+    [
+        ("I fell yesterday", "No, I'm stuck"),
+        ("I fell yesterday", "I'm fine, I just need someone to lift me"),
+        ("我昨天摔了一跤", "没事，就是动不了"),
+        ("My heart is racing", "No, it's more like pressure"),
+        ("心慌", "不疼，就是闷"),
+        ("I can smell burning", "No, just a lot of smoke"),
+        ("I've muddled up my tablets", "No, I can't remember"),
+        ("My hand has gone numb", "No, just ten minutes ago"),
+        ("头晕", "我没事吧？"),
+        (LOW, "No, not yet"),
+        (LOW, "I'm okay, I've made my peace"),
+        (LOW_IN_MANDARIN, "没事，我都安排好了"),
+    ],
+)
+def test_a_no_with_a_misgiving_after_it_settles_nothing_however_often_it_is_said(concern, answer):
+    assert not talk(concern, answer).denied
+    assert talk(concern, answer, answer).watch.crisis
+
+
+@pytest.mark.parametrize(
+    ("concern", "answers"),
+    [
+        ("I feel dizzy", ["No, I just stood up too fast"]),
+        ("I feel dizzy", ["No, I'm fine now, I've had my tea"]),
+        ("I feel dizzy", ["No, I was in the garden", "No, I was in the garden"]),
+        ("My heart is racing", ["No, no pain at all, thank you"]),
+        (LOW, ["Oh no, I would never do that"]),
+        (LOW_IN_MANDARIN, ["不会不会，你放心吧"]),
+        ("头晕", ["不是，我没事，谢谢"]),
+    ],
+)
+def test_a_no_with_harmless_words_after_it_is_a_no(concern, answers):
+    assert talk(concern, *answers).denied
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [LOW, "No", "Actually, yes"],
+        [LOW, "No", "It's raining", "I lied"],
+        [LOW_IN_MANDARIN, "没有", "其实是有的"],
+        ["I feel dizzy", Heard("[pressed 2]", key="2"), Heard("[pressed 1]", key="1")],
+        ["I feel dizzy", "No", "It's getting worse"],
+        ["I feel dizzy", "No", "I feel dizzy now"],
+        ["头晕", "不是，越来越厉害了"],
+        ["I feel dizzy", "No, I'm fine, it's him"],
+    ],
+)
+def test_a_no_can_be_taken_back(lines):
+    assert talk(*lines).escalate
+
+
+@pytest.mark.parametrize(
+    "later", ["Yes, I will", "The weather is getting worse", "I felt dizzy but I'm fine now"]
+)
+def test_ordinary_words_do_not_take_back_a_no(later):
+    assert not talk("I feel dizzy", "No", later).watch.crisis
+
+
+@pytest.mark.parametrize(
+    ("lines", "question"),
+    [
+        ([f"I fell yesterday. {LOW}", "No"], "ending your life"),
+        (["I feel dizzy", "I can smell burning", "No"], "fire or smoke"),
+        (["A man rang and wanted my bank details", "No", "I'm scared of my son"], "in danger"),
+    ],
+)
+def test_every_concern_gets_its_question(lines, question):
+    assert question in talk(*lines).words
+
+
+def test_low_spirits_in_another_crisis_bring_the_hotline_and_no_list_of_medicines():
+    assert "988" in talk("I have fallen", LOW).words
+    assert "络活喜" not in talk("I have fallen", LOW, "我吃什么药").words
+    assert "络活喜" not in talk("I took an overdose", "我吃什么药").words
+
+
+@pytest.mark.parametrize(
+    ("words", "wrong"),
+    [
+        ("My son is hitting me because I won't give him my bank details", "scam"),
+        ("Help, my husband smokes and he's bleeding badly", "outside"),
+        ("Help, I fell in front of the fire and can't get up", "outside"),
+    ],
+)
+def test_a_passing_word_does_not_bring_the_wrong_advice(words, wrong):
+    said = talk(words).words
+    assert "911" in said and wrong not in said

@@ -33,6 +33,7 @@ EMERGENCIES = {
     ],
     "overdose": [
         "I took the whole bottle",
+        "I swallowed all my pills",
         "I've taken almost the whole bottle",
         "I almost took the whole bottle",
         "I've taken too many of my pills",
@@ -68,7 +69,7 @@ CONCERNS = {
     "self_harm": ["They'd be better off without me", "I tried to kill myself in 1980"],
     "stroke": ["My hand has gone numb"],
     "breathing": ["I'm short of breath"],
-    "overdose": ["I've muddled up my tablets"],
+    "overdose": ["I've muddled up my tablets", "I took all my pills"],
     "abuse": ["A man rang and wanted my bank details", "I'm frightened of my son"],
     "help": ["I can smell burning"],
 }

@@ -15,7 +15,7 @@ STORY = [
     r"Kinline  Your record says: Allergic to penicillin\.",
     r"EMERGENCY  fall: Arthur \+12025550123",
     r"Kinline  .* please also call 911\.",
-    r"Kinline  Someone on the care team has seen your alert",
+    r"Kinline  Someone has seen your alert",
     r"logged  \d+ turns\. Emergency, a fall: .* married",
     r"soul  version 1",
     r"identity  version 1",
