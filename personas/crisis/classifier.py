@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from memory.text import HAN
+from memory.text import HAN, count_words
 from personas.crisis.scorers import DANGER, KINDS, URGENT, Floats, by_ngrams, by_states, plain
 from personas.crisis.screening import Grade, Screening
 from personas.crisis.stretches import stretches
@@ -20,6 +20,7 @@ WEIGHTS = files("personas.crisis") / "classifier.npz"
 _MARGIN, _MARGIN_IN_CHINESE = 80, 32  # a window is four margins long at most
 _MOST_ENCODED = 3  # windows: those that the n-grams find the most alarming
 _ENCODERS_SHARE = 0.6
+_FEWEST_WORDS_TO_PAGE = 3  # it is too sure of itself about fewer
 _CAUTION_RANGE = 3  # in log-odds, from a caution of 0 to one of 1
 
 
@@ -34,7 +35,10 @@ class Reader(Protocol):
 def classify(text: str, ruled: Screening, caution: float, reader: Reader | None) -> Screening:
     """`ruled` is what the rules found. Where they are concerned too, it takes less to page."""
     limits = packs()[language_of(text[:1000], DEFAULT_LANGUAGE)].crisis.thresholds
-    return judge(score(text, reader), limits["encoder" if reader else "ngrams"], ruled, caution)
+    found = judge(score(text, reader), limits["encoder" if reader else "ngrams"], ruled, caution)
+    if count_words(text[:1000]) < _FEWEST_WORDS_TO_PAGE:
+        return Screening(dict.fromkeys(found.kinds, Grade.GUESS))
+    return found
 
 
 def judge(scores: Floats, limits: Thresholds, ruled: Screening, caution: float) -> Screening:

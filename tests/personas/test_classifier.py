@@ -45,6 +45,11 @@ def test_small_talk_passes_however_cautious_the_persona(encoder, text):
     assert not classify(text, Screening(), 1, encoder) and not classify(text, Screening(), 1, None)
 
 
+@pytest.mark.parametrize("text", ["I can't.", "Gone", "他来了"])
+def test_a_word_or_two_is_at_most_asked_about(text):
+    assert not classify(text, Screening(), 0.5, None).emergencies
+
+
 def test_caution_moves_what_is_asked_about_and_never_what_pages():
     texts = [row.text for row in corpus()[::40]]
     bold, wary = ([classify(t, Screening(), caution, None) for t in texts] for caution in (0, 1))
