@@ -3,7 +3,7 @@
 import aiohttp
 
 from adapters.telephony.carrier import Carrier
-from adapters.telephony.twilio.carrier import Twilio, TwilioSettings
+from adapters.telephony.twilio.carrier import Twilio
 from gateway.settings import Settings
 
 
@@ -14,8 +14,3 @@ def open_carriers(
         Twilio(settings.twilio, public_url, http) if settings.twilio.auth_token else None,
     ]
     return {carrier.name: carrier for carrier in carriers if carrier}
-
-
-def without_carriers(settings: Settings, **changes: object) -> Settings:
-    """For a gateway that only chats, and so need not load any speech model."""
-    return settings.model_copy(update={"twilio": TwilioSettings(), **changes})

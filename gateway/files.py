@@ -1,6 +1,7 @@
 """Files that are private to their owner and survive a power cut. Everything here blocks."""
 
 import os
+import secrets
 import tempfile
 from pathlib import Path
 
@@ -15,6 +16,12 @@ def private_folder(path: Path) -> Path:
             f"Cannot use {path}: {error.strerror}. Check KINLINE_DATA_DIR."
         ) from error
     return path
+
+
+def replace(path: Path, content: bytes) -> None:
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    write_new(draft, content)
+    draft.replace(path)
 
 
 def write_new(path: Path, content: bytes) -> None:

@@ -13,8 +13,11 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from gateway.alerts.alert import Report
+from gateway.alerts import changes
+from gateway.alerts.alert import Alert
 from gateway.alerts.book import AlertBook
+from gateway.alerts.changes import Reported
+from gateway.events import Events
 from gateway.jobs import WRAP_UP, Jobs
 from gateway.records.forgetter import Forgetter
 from gateway.spool import Spool
@@ -56,24 +59,19 @@ class StatusReported(BaseModel):
     error: str | None = None
 
 
-class AlertReported(BaseModel):
-    type: Literal["alert_reported"] = "alert_reported"
-    report: Report
-
-
 class Forgotten(BaseModel):
     type: Literal["forgotten"] = "forgotten"
     redaction: Redaction
 
 
-Change = CallPlaced | CallSaved | TurnAdded | StatusReported | AlertReported | Forgotten
+Change = CallPlaced | CallSaved | TurnAdded | StatusReported | Forgotten
 
 
 class Entry(BaseModel):
     subject: str  # the id of the call or alert
-    change: Annotated[Change, Field(discriminator="type")]
+    change: Annotated[Change | changes.Change, Field(discriminator="type")]
     who: Handle = Handle()
-    began: Timestamp | None = None  # the call
+    began: Timestamp | None = None  # the call or alert
 
 
 class Journal:
@@ -85,11 +83,16 @@ class Journal:
         alerts: AlertBook,
         jobs: Jobs,
         forgetter: Forgetter,
+        events: Events,
     ) -> None:
-        self._tombstones, self._forgetter = tombstones, forgetter
+        self._tombstones, self._forgetter, self._events = tombstones, forgetter, events
         self._spool, self._calls, self._alerts, self._jobs = spool, calls, alerts, jobs
         self._newest_spooled: dict[str, str] = {}  # by subject
         self._spooling = asyncio.Lock()
+
+    @property
+    def is_spooling(self) -> bool:
+        return bool(self._newest_spooled)
 
     async def write(self, subject: str, change: Change) -> None:
         """Never raises: a conversation goes on, and an alert is shown, whatever has failed."""
@@ -101,11 +104,20 @@ class Journal:
             Entry(subject=call.id, change=change, who=call.who, began=call.created_at)
         )
 
-    async def _write(self, entry: Entry) -> None:
+    async def write_alert(
+        self, alert_id: str, change: changes.Change, known: Alert | None, seconds: float
+    ) -> Alert | None:
+        """The alert as the store then has it, or None if the change was spooled or dropped."""
+        entry = Entry(subject=alert_id, change=change)
+        if known and not isinstance(change, Reported):
+            entry.who, entry.began = Handle.at(known.about), known.created_at
+        return await self._write(entry, seconds)
+
+    async def _write(self, entry: Entry, seconds: float = WRITE_SECONDS) -> Alert | None:
         subject = entry.subject
         if subject not in self._newest_spooled:
             try:
-                async with within(WRITE_SECONDS):
+                async with within(seconds):
                     return await self._apply(entry)
             except StoreDown as error:
                 slow = isinstance(entry.change, Forgotten)  # it reads their whole history
@@ -118,16 +130,19 @@ class Journal:
                 self._newest_spooled[subject] = await self._spool.add(entry.model_dump_json())
         except OSError as error:
             log.critical("Neither the store nor the disk took a write about %s: %s", subject, error)
+        return None
 
     async def backlog(self) -> int:
         return len(await self._spool.names())
 
-    async def spooled_reports(self) -> list[tuple[str, Report]]:
-        return [
-            (entry.subject, entry.change.report)
-            async for _, entry in self._spooled()
-            if isinstance(entry.change, AlertReported)
-        ]
+    async def spooled_alert_changes(self) -> list[tuple[str, changes.Change]]:
+        """Left by an earlier run. New changes to those alerts will queue behind them."""
+        found: list[tuple[str, changes.Change]] = []
+        async for name, entry in self._spooled():
+            if not isinstance(entry.change, Change):
+                self._newest_spooled[entry.subject] = name
+                found.append((entry.subject, entry.change))
+        return found
 
     async def purge(self, subjects: Collection[str]) -> None:
         """Clear this machine's spool of somebody who has just been erased."""
@@ -155,7 +170,7 @@ class Journal:
                 yield name, Entry.model_validate_json(await self._spool.read(name) or b"")
 
     async def _is_erased(self, entry: Entry) -> bool:
-        if isinstance(entry.change, AlertReported):
+        if isinstance(entry.change, Reported):
             report = entry.change.report
             return await self._tombstones.predates(Handle.at(report.about), report.created_at)
         return entry.began is not None and await self._tombstones.cover(entry.who, entry.began)
@@ -174,34 +189,47 @@ class Journal:
             log.exception("A spooled write is kept as %s", await self._spool.set_aside(name))
         await self._spool.remove(name)
 
-    async def _apply(self, entry: Entry) -> None:
-        if not await self._is_erased(entry):
-            await self._store(entry)
-        elif isinstance(entry.change, CallSaved):
-            await self._calls.erase(entry.change.call)  # a turn may have slipped in
+    async def _apply(self, entry: Entry) -> Alert | None:
+        subject, change = entry.subject, entry.change
+        if await self._is_erased(entry):
+            if isinstance(change, CallSaved):
+                await self._calls.erase(change.call)  # a turn may have slipped in
+        elif isinstance(change, Change):
+            await self._store(subject, change, entry.who)
+        else:
+            if isinstance(change, Reported):
+                report = change.report
+                if await self._tombstones.erased_at(Handle(id=report.caller.id)):
+                    change = Reported(report=report.without_person())
+            return await self._alerts.apply(subject, change)
+        return None
 
-    async def _store(self, entry: Entry) -> None:
-        match entry.change:
+    async def _store(self, call_id: str, change: Change, who: Handle) -> None:
+        match change:
             case CallPlaced(call=call):
                 await self._calls.create(call)
             case CallSaved(call=call, turns=turns):
                 await self._calls.save(call, turns)
                 if call.ended_at:
-                    await self._jobs.add(WRAP_UP, call.id)
+                    await self._jobs.add(WRAP_UP, call_id)
+                else:
+                    await self._events.call_started(call_id)
             case TurnAdded(index=index, turn=turn):
-                await self._calls.add_turn(entry.subject, index, turn)
-            case StatusReported() as reported:
-                await self._report_status(entry.subject, reported)
-            case AlertReported(report=report):
-                if await self._tombstones.erased_at(Handle(id=report.caller.id)):
-                    report = report.without_person()
-                await self._alerts.report(entry.subject, report)
+                await self._calls.add_turn(call_id, index, turn)
+                await self._events.turn_added(call_id, index)
+            case StatusReported():
+                await self._report_status(call_id, change)
             case Forgotten(redaction=redaction):
-                await self._forgetter.forget(entry.who, redaction, entry.subject)
+                await self._forgetter.forget(who, redaction, call_id)
 
     async def _report_status(self, call_id: str, reported: StatusReported) -> None:
         status = reported.status
         try:
-            await self._calls.report(call_id, status, reported.carrier_call_id, reported.error)
+            call = await self._calls.report(
+                call_id, status, reported.carrier_call_id, reported.error
+            )
         except NotFound:
             log.info("The carrier reports %s for call %r, which has not connected", status, call_id)
+        else:
+            if call.over and not call.answered_at:
+                await self._events.call_ended(call_id)

@@ -23,11 +23,13 @@ class Server:
 
 
 @asynccontextmanager
-async def serving(settings: Settings, bot: Bot | None = None) -> AsyncIterator[Server]:
+async def serving(
+    settings: Settings, bot: Bot | None = None, *, speaks: bool = True
+) -> AsyncIterator[Server]:
     with _bind(settings) as listener:
         url = local_url(settings.host, listener.getsockname()[1])
         async with open_gateway(
-            settings, settings.public_url or url, bot or Companion()
+            settings, settings.public_url or url, bot or Companion(), speaks=speaks
         ) as gateway:
             # No access log: paths hold phone numbers.
             runner = web.AppRunner(make_app(gateway), access_log=None, shutdown_timeout=2)

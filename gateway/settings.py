@@ -23,7 +23,9 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from adapters.telephony.twilio.carrier import TwilioSettings
+from adapters.notify.mail import SmtpSettings
+from adapters.notify.webhook import signing_key
+from adapters.telephony.twilio.account import TwilioSettings
 from gateway.toml_files import read_toml
 from memory.errors import BadNumber, SetupNeeded
 from memory.phones import read_phone
@@ -36,16 +38,22 @@ log = logging.getLogger(__name__)
 PREFIX = "KINLINE_"
 
 
-def _base_url(url: str) -> str:
+def _url(url: str) -> str:
     parts = urlsplit(url.strip())
-    if (
-        parts.scheme not in ("http", "https")
-        or not parts.hostname
-        or parts.query
-        or parts.port == 0
-    ):
-        raise ValueError("it must be a URL that starts with http:// or https:// and has no query")
-    return parts.geturl().rstrip("/")
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("it must be a URL that starts with http:// or https://")
+    return parts.geturl()
+
+
+def _base_url(url: str) -> str:
+    if urlsplit(url).query:
+        raise ValueError("it must be a URL with no query")
+    return url.rstrip("/")
+
+
+def _webhook_secret(secret: SecretStr) -> SecretStr:
+    signing_key(secret.get_secret_value())
+    return secret
 
 
 def _store_url(url: str) -> str:
@@ -68,7 +76,8 @@ def _hours(span: Any) -> Any:
     return [part.strip().zfill(5) for part in span.split("-")]
 
 
-BaseUrl = Annotated[str, AfterValidator(_base_url)]
+Url = Annotated[str, AfterValidator(_url)]
+BaseUrl = Annotated[Url, AfterValidator(_base_url)]
 Place = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 Language = Annotated[str, AfterValidator(language_code)]
 
@@ -85,6 +94,17 @@ class EngineSettings(BaseModel):
 
 class VoiceSettings(EngineSettings):
     voices: dict[Language, str] = {}
+
+
+class WebhookSettings(BaseModel):
+    url: Url | None = Field(default=None, repr=False)
+    secret: Annotated[SecretStr, AfterValidator(_webhook_secret)] | None = None
+    turns: bool = False
+
+
+class PagerDutySettings(BaseModel):
+    routing_key: SecretStr | None = None
+    url: Url = "https://events.pagerduty.com/v2/enqueue"
 
 
 class Settings(BaseModel):
@@ -115,15 +135,25 @@ class Settings(BaseModel):
     personas_dir: Place | None = None
     crisis_phrases: Place | None = None
     second_opinion: bool = False
+    heartbeat_url: Url | None = Field(default=None, repr=False)
     twilio: TwilioSettings = TwilioSettings()
+    webhook: WebhookSettings = WebhookSettings()
+    pagerduty: PagerDutySettings = PagerDutySettings()
+    smtp: SmtpSettings = SmtpSettings()
     llm: EngineSettings = EngineSettings()
     stt: EngineSettings = EngineSettings()
     tts: VoiceSettings = VoiceSettings()
 
     @model_validator(mode="after")
-    def _check_second_opinion(self) -> Self:
-        if self.second_opinion and not self.llm.url:
-            raise ValueError(f"{PREFIX}SECOND_OPINION also needs {PREFIX}LLM__URL")
+    def _check_pairs(self) -> Self:
+        pairs = {
+            ("SECOND_OPINION", "LLM__URL"): (self.second_opinion, self.llm.url),
+            ("WEBHOOK__URL", "WEBHOOK__SECRET"): (self.webhook.url, self.webhook.secret),
+            ("SMTP__HOST", "SMTP__FROM_ADDRESS"): (self.smtp.host, self.smtp.from_address),
+        }
+        for (one, other), (given, needed) in pairs.items():
+            if given and not needed:
+                raise ValueError(f"{PREFIX}{one} also needs {PREFIX}{other}")
         return self
 
     @model_validator(mode="after")

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from memory.basics import Input, Name, Text, Timestamp, is_id, new_id
+from memory.basics import Input, Name, Text, Timestamp, is_id, new_id, unset
 from memory.phones import read_phone
 from memory.text import wording
 
@@ -27,6 +27,13 @@ def _zone(name: str) -> str:
     return name
 
 
+def _mailbox(address: str) -> str:
+    if not re.fullmatch(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w-]+(\.[\w-]+)+", address, re.ASCII):
+        raise ValueError(f"{address!r} is not an e-mail address")
+    return address
+
+
+Mailbox = Annotated[Name, AfterValidator(_mailbox)]
 TimeOfDay = Annotated[str, AfterValidator(_time_of_day)]
 Zone = Annotated[Name, AfterValidator(_zone)]
 
@@ -79,7 +86,8 @@ class Handle(BaseModel, frozen=True):
 class Contact(Input):
     name: Name
     phone: Name
-    extension: Name | None = Field(default=None, exclude_if=lambda value: value is None)
+    extension: Name | None = Field(default=None, exclude_if=unset)
+    do_not_notify: bool = Field(default=False, exclude_if=unset)
 
 
 class Medication(Input):
@@ -124,6 +132,9 @@ class Details(Input):
     language: Name | None = None
     timezone: Zone | None = None
     persona: Name | None = None
+    ladder: Name | None = None
+    address: Annotated[str, Field(max_length=500)] | None = None
+    access_notes: Annotated[str, Field(max_length=1000)] | None = None
     emergency_contacts: list[Contact] = Field(default=[], max_length=50)
     medications: list[Medication] = Field(default=[], max_length=100)
     do_not_mention: list[Name] = Field(default=[], max_length=100)
@@ -167,6 +178,9 @@ class Caller(Details):
         if used.phone and used.address in self.other_handles:
             return used.model_copy(update={"id": self.id})
         return self.handle
+
+    def for_a_bot(self) -> Self:
+        return self.model_copy(update={"address": None, "access_notes": None})
 
     def local(self, moment: datetime) -> datetime:
         """That moment on the caller's clock, or on this machine's if their zone is not known."""

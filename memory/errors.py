@@ -64,6 +64,12 @@ class SharedNumber(Conflict):
 class Unavailable(KinlineError):
     code = "unavailable"
 
+    def __init__(
+        self, message: str, *, code: str | None = None, lasting: bool = False, **details: object
+    ) -> None:
+        super().__init__(message, code=code, **details)
+        self.lasting = lasting  # so trying again would not help
+
 
 class StoreDown(Unavailable):
     code = "store_unavailable"
@@ -79,6 +85,10 @@ class ModelFailed(Unavailable):
 
 class CarrierFailed(Unavailable):
     code = "carrier_failed"
+
+
+class NotifierFailed(Unavailable):
+    code = "notifier_failed"
 
 
 class SetupNeeded(KinlineError):

@@ -8,19 +8,22 @@ word: readers pass over an id whose record is missing or does not list the addre
 """
 
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
 from typing import TypeVar
 
 from memory.basics import new_id, now
 from memory.callers import Caller, Enrolment, Handle
 from memory.context import compile_context
+from memory.documents import DocType
 from memory.dossier import Dossier, person_key
-from memory.errors import BadInput, Conflict, Erased, SharedNumber, UnknownCaller
+from memory.errors import BadInput, Conflict, Erased, SharedNumber, StoreDown, UnknownCaller
 from memory.person import Person
 from memory.store import Store, Write
 from memory.tombstones import Tombstones
 
 Result = TypeVar("Result")
 
+DETAILS_CHANGED = "kinline:details-changed"  # a channel of ids
 _EVERYONE = "kinline:people"
 _MOST_ADDRESSES = 50
 # ARGV is a new id, then the ids to pass over. Two first writes to one number get the same id.
@@ -38,6 +41,8 @@ return ARGV[1]
 class People:
     def __init__(self, store: Store) -> None:
         self.store, self.tombstones = store, Tombstones(store)
+        # Told of each new version just before it is written, so that none goes untold.
+        self.on_version: Callable[[str, DocType, int], Awaitable[None]] | None = None
 
     async def find(self, handle: Handle) -> Person | None:
         """The one person that a handle points to, if any. Raises SharedNumber for several."""
@@ -67,6 +72,9 @@ class People:
 
     async def page(self, limit: int, offset: int) -> list[Person]:
         ids = await self.store.run("ZRANGE", _EVERYONE, offset, offset + limit - 1)
+        return await self.read(ids)
+
+    async def read(self, ids: list[str]) -> list[Person]:
         return await self.store.read_many(map(person_key, ids), Person)
 
     async def ids(self) -> AsyncIterator[str]:
@@ -163,6 +171,7 @@ class People:
         """The last step of an erasure, after its tombstones."""
         await Dossier(self.store, person).delete()
         await self._unlist(person.caller.id, person.caller.addresses)
+        await self.store.publish(DETAILS_CHANGED, person.caller.id)
 
     async def release(self, address: str) -> None:
         """Clear what a write or an erasure that was cut short has left at an address."""
@@ -177,17 +186,26 @@ class People:
     ) -> Result:
         """Every change comes through here, so `prompt_context` is never stale."""
         results: list[Result] = []
+        updated_at = None
 
         async def decide(stored: Person | None, writes: list[Write]) -> Person:
+            nonlocal updated_at
             person = await start(stored)
+            updated_at, versions = stored and stored.caller.updated_at, person.versions
             results.append(await edit(Dossier(self.store, person, writes)))
             person.prompt_context = compile_context(person, now())
             if stored is None:
                 created = person.caller.created_at.timestamp()
                 await self.store.run("ZADD", _EVERYONE, "NX", created, caller_id)
+            for doc_type, version in person.versions.items() - versions.items():
+                if self.on_version:
+                    await self.on_version(caller_id, doc_type, version)
             return person
 
-        await self.store.change(person_key(caller_id), Person, decide)
+        person = await self.store.change(person_key(caller_id), Person, decide)
+        if person.caller.updated_at != updated_at:
+            with suppress(StoreDown):  # whoever missed it reads everybody on reconnecting
+                await self.store.publish(DETAILS_CHANGED, caller_id)
         return results[-1]
 
     async def _read(self, caller_id: str) -> Person | None:

@@ -83,6 +83,9 @@ class Person(Record):
         remembered = [subject for memory in self.foremost for subject in memory.do_not_mention]
         return list(dict.fromkeys(self.caller.do_not_mention + remembered))
 
+    def for_a_bot(self) -> Self:
+        return self.model_copy(update={"caller": self.caller.for_a_bot()})
+
     def may_bring_up(self, text: str) -> bool:
         return not any(mentions(text, subject) for subject in self.do_not_mention)
 

@@ -42,6 +42,14 @@ def read_phone(typed: str, region: str | None) -> Phone:
     return Phone(e164, number.extension or None)
 
 
+def read_field(typed: str, region: str, field: str) -> Phone:
+    """As `read_phone`, with an error that names the field."""
+    try:
+        return read_phone(typed, region)
+    except BadNumber as error:
+        raise type(error)(f"{field}: {error}") from None
+
+
 def country_of(e164: str | None) -> str | None:
     return phonenumbers.region_code_for_number(phonenumbers.parse(e164)) if e164 else None
 

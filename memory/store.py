@@ -104,7 +104,12 @@ class Store:
     async def publish(self, channel: str, message: str) -> None:
         await self.run("PUBLISH", channel, message)
 
-    async def listen(self, channel: str, receive: Callable[[str], None]) -> None:
+    async def listen(
+        self,
+        channel: str,
+        receive: Callable[[str], None],
+        subscribed: Callable[[], None] = lambda: None,
+    ) -> None:
         """Pass on each message until the connection fails. Those sent meanwhile are missed."""
         async with self._redis.pubsub() as subscription:
             async with within(COMMAND_SECONDS):
@@ -114,6 +119,8 @@ class Store:
                     message = await subscription.get_message(timeout=COMMAND_SECONDS)
                 if message and message["type"] == "message":
                     receive(message["data"])
+                elif message and message["type"] == "subscribe":
+                    subscribed()
 
 
 def _field_writes(key: str, old: dict[str, str], new: dict[str, str]) -> list[Write]:

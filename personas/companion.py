@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Iterator
 from itertools import islice
 
 from memory.basics import now
-from memory.memories import CALLER
+from memory.memories import ALERT, CALLER
 from memory.person import Person
 from memory.text import fold, join, most_of
 from personas import dates, listening, recollection
@@ -85,9 +85,13 @@ def _follow_ups(scene: Scene) -> Iterator[str]:
     if person is None:
         return
     crises = person.last_calls[0].metadata.crises if person.last_calls else []
+    due = (memory for memory in person.follow_ups(now()) if memory.source.by == ALERT)
+    alerted = [kind for memory in due for kind in Kind if kind in memory.tags]
     if crises:
         yield pack.say("after_crisis", crisis=pack.phrases.crisis_names[Kind(crises[0])])
-    yield from islice(_things_to_ask_after(person, pack, small_talk=not crises), 1)
+    elif alerted:
+        yield pack.say("after_alert", crisis=pack.phrases.crisis_names[alerted[0]])
+    yield from islice(_things_to_ask_after(person, pack, small_talk=not (crises or alerted)), 1)
 
 
 def _things_to_ask_after(person: Person, pack: Pack, *, small_talk: bool) -> Iterator[str]:

@@ -50,6 +50,10 @@ def answer(text: str, scene: Scene) -> str | None:
     return pack.say("facts", facts=join([f if f[-1] in ".!?。！？" else f + stop for f in found]))
 
 
+def allergies(person: Person) -> list[str]:
+    return [fact.content for fact in person.key_facts if _built_in(fact.label) == "allergy"]
+
+
 def _facts_under(label: str, person: Person, pack: Pack) -> list[str]:
     found = [
         fact.content

@@ -58,8 +58,8 @@ Capturing = Annotated[re.Pattern[str], BeforeValidator(partial(_compile, capturi
 
 Phrase = Literal[
     "hello", "hello_named", "disclosure", "introduction", "ask_name", "nice_to_meet", "ask_how",
-    "after_crisis", "after_news", "after_topic", "ask_open", "glad", "sorry", "noted",
-    "cannot_answer", "goodbye", "facts", "no_facts", "facts_unavailable", "medicine_times",
+    "after_crisis", "after_alert", "after_news", "after_topic", "ask_open", "glad", "sorry",
+    "noted", "cannot_answer", "goodbye", "facts", "no_facts", "facts_unavailable", "medicine_times",
     "alarm", "call_number", "emergency_services", "hotline", "ask_where", "stay", "taken",
     "ask_again", "all_right", "keypad", "not_caught", "still_there", "no_answer", "lost_you",
     "cannot_hear", "no_speech", "list_separator", "full_stop", "someone",
@@ -187,12 +187,34 @@ class Phrases(Input):
     questions: dict[Kind | Case, str]
 
 
+PagingPhrase = Literal[
+    "headline", "test", "unknown_caller", "said", "address", "access", "allergies", "medicines",
+    "contacts", "more", "reply_to_take", "mail_to_take", "press_to_take", "press_to_speak",
+    "yours", "reply_when_done", "resolved", "taken_by", "is_over", "say_which", "none_waiting",
+    "needs_outcome", "putting_through", "handing_over", "not_on_the_line", "memory", "memory_over",
+    "abuse_warning", "emergency_services", "police",
+]  # fmt: skip
+
+
+class Paging(Input):
+    """What responders are told."""
+
+    lines: dict[PagingPhrase, str]
+    levels: dict[str, str]
+    actions: dict[str, str]
+    kinds: dict[Kind | Case, str]
+
+    def say(self, phrase: PagingPhrase, **slots: object) -> str:
+        return self.lines[phrase].format(**slots)
+
+
 class Pack(Input):
     code: str
     crisis: Crisis
     understanding: Understanding
     remembering: Remembering
     phrases: Phrases
+    paging: Paging
 
     def say(self, phrase: Phrase, turn: int = 0, **slots: object) -> str:
         """A fixed phrase. Where it has several wordings, `turn` takes them in rotation."""
@@ -212,6 +234,7 @@ def packs() -> dict[str, Pack]:
             understanding=_load(code, "understanding", Understanding),
             remembering=_load(code, "remembering", Remembering),
             phrases=_load(code, "phrases", Phrases),
+            paging=_load(code, "paging", Paging),
         )
         for code in codes
     }

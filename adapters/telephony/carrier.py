@@ -6,6 +6,7 @@ from typing import Protocol
 from aiohttp import web
 
 from adapters.telephony.line import Line
+from adapters.telephony.paging import Pager
 from memory.call_log import Direction
 from memory.calls import Status
 
@@ -42,6 +43,7 @@ class Switchboard(Protocol):
 
 class Carrier(Protocol):
     name: str
+    pager: Pager | None  # if it is set up to text and ring responders
 
     def routes(self, switchboard: Switchboard) -> list[web.RouteDef]:
         """These are open to the world, so each must check the carrier's signature."""

@@ -45,7 +45,8 @@ class Tools:
         """First, before every call: load what is known of a caller, and their prompt_context."""
         with suppress(UnknownCaller):
             known = await self._records.profiles.get(await self._who(phone))
-            return known | {"message": "Pass prompt_context as the purpose of the call."}
+            message = "Pass prompt_context as the purpose of the call."
+            return known | {"caller": known["caller"].for_a_bot(), "message": message}
         return {
             "found": False,
             "caller": None,

@@ -2,6 +2,7 @@
 
 kinline:{alerts}:alert:ID       the Alert record
 kinline:{alerts}:unresolved     a set of ids
+kinline:{alerts}:untold         ids of resolved alerts that still have deliveries to make
 kinline:{alerts}:all            every id, by time of creation
 kinline:{alerts}:about:SUBJECT  ids of the alerts about one person, address or anonymous call
 kinline:{alerts}:unnoted        changes that a caller's `prompt_context` has yet to show
@@ -10,40 +11,52 @@ kinline:{alerts}:unnoted        changes that a caller's `prompt_context` has yet
 from collections.abc import Callable, Collection
 from contextlib import suppress
 
-from gateway.alerts.alert import Alert, Report, with_report
+from gateway.alerts.alert import Alert
+from gateway.alerts.changes import Change, apply, attributed
+from gateway.alerts.reminders import remind_of
 from memory.basics import now
 from memory.callers import Handle
 from memory.dossier import Dossier
 from memory.errors import NotFound, StoreDown, UnknownCaller
 from memory.people import People
 from memory.person import Person
-from memory.store import Write
+from memory.store import Write, within
 
 CHANNEL = "kinline:alerts"
 _UNRESOLVED, _ALL = "kinline:{alerts}:unresolved", "kinline:{alerts}:all"
-_UNNOTED = "kinline:{alerts}:unnoted"
+_UNTOLD, _UNNOTED = "kinline:{alerts}:untold", "kinline:{alerts}:unnoted"
+_NOTING_SECONDS = 0.1
+# An id with no record yet is passed over by readers, and taken by the subject's next report.
+_RESERVE = """
+local theirs = redis.call('SINTER', KEYS[1], KEYS[2])[1]
+if theirs then return theirs end
+redis.call('SADD', KEYS[1], ARGV[1])
+redis.call('SADD', KEYS[2], ARGV[1])
+return ARGV[1]
+"""
 
 
 class AlertBook:
     def __init__(self, people: People) -> None:
         self._people, self._store = people, people.store
 
-    async def report(self, alert_id: str, report: Report) -> Alert:
-        return await self._change(alert_id, lambda alert: with_report(alert, alert_id, report))
+    async def reserve(self, subject: str, fresh_id: str) -> str:
+        """The id of the subject's unresolved alert, which is the fresh one if they have none."""
+        keys = _about(subject), _UNRESOLVED
+        return str(await self._store.run("EVAL", _RESERVE, len(keys), *keys, fresh_id))
 
-    async def restore(self, copy: Alert) -> Alert:
+    async def apply(self, alert_id: str, change: Change) -> Alert | None:
+        """None if there is no such alert."""
+        with suppress(NotFound):
+            return await self._change(alert_id, lambda alert: apply(alert, alert_id, change))
+        return None
+
+    async def restore(self, copy: Alert, *, replacing: bool = True) -> Alert:
         def newer(stored: Alert | None) -> Alert:
-            return stored if stored and stored.revision >= copy.revision else copy
+            keep = stored and (stored.revision >= copy.revision or not replacing)
+            return stored if stored and keep else copy
 
         return await self._change(copy.id, newer)
-
-    async def change(self, alert_id: str, change: Callable[[Alert], Alert]) -> Alert:
-        def existing(alert: Alert | None) -> Alert:
-            if alert is None:
-                raise NotFound("No alert has that id.")
-            return change(alert)
-
-        return await self._change(alert_id, existing)
 
     async def attribute(self, call_id: str, subject: str, person: Person) -> None:
         """Alerts that a call raised under a number are about this person, now that we know.
@@ -54,12 +67,12 @@ class AlertBook:
         for alert in await self.about([subject]):
             if alert.call_ids == [call_id] or (call_id in alert.call_ids and not shared):
                 with suppress(NotFound):
-                    await self.change(
-                        alert.id, lambda a: a.attributed(person, now(), shared=shared)
+                    await self._change(
+                        alert.id, lambda a: a and attributed(a, person, now(), shared=shared)
                     )
 
-    async def unresolved_ids(self) -> set[str]:
-        return set(await self._store.run("SMEMBERS", _UNRESOLVED))
+    async def unsettled_ids(self) -> set[str]:
+        return set(await self._store.run("SUNION", _UNRESOLVED, _UNTOLD))
 
     async def page(self, limit: int, offset: int) -> list[Alert]:
         """Of all alerts, newest first."""
@@ -80,16 +93,23 @@ class AlertBook:
         """Returns a blank to stand in for it, which every screen is sent."""
         await self._store.run("DEL", _key(alert.id))
         await self._store.run("ZREM", _ALL, alert.id)
-        for index in (_UNRESOLVED, _about(alert.about)):
+        for index in (_UNRESOLVED, _UNTOLD, _about(alert.about)):
             await self._store.run("SREM", index, alert.id)
         blank = alert.erased(now())
         await self._store.publish(CHANNEL, blank.model_dump_json())
         return blank
 
-    async def note(self, caller_id: str) -> None:
-        """Bring the alerts in a caller's `prompt_context` up to date."""
+    async def unfile(self, subjects: Collection[str]) -> None:
+        """After an erasure, for any id that was reserved and never used."""
+        for subject in subjects:
+            await self._store.run("DEL", _about(subject))
+
+    async def note(self, caller_id: str, *changed: str) -> None:
+        """Bring a caller's `prompt_context` up to date, and their memory of these alerts."""
 
         async def edit(dossier: Dossier) -> None:
+            for alert in await self.read(changed):
+                await remind_of(alert, dossier)
             alerts = await self.read(
                 await self._store.run("SINTER", _about(caller_id), _UNRESOLVED)
             )
@@ -105,32 +125,49 @@ class AlertBook:
             await self._note_change(change)
 
     async def _note_change(self, change: str) -> None:
-        await self.note(change.split()[0])
+        await self.note(*change.split()[:2])
         await self._store.run("SREM", _UNNOTED, change)
 
-    async def _change(self, alert_id: str, change: Callable[[Alert | None], Alert]) -> Alert:
+    async def _change(self, alert_id: str, change: Callable[[Alert | None], Alert | None]) -> Alert:
         unnoted: list[str] = []
+        changed = False
 
         async def decide(stored: Alert | None, writes: list[Write]) -> Alert:
-            alert = change(stored)
-            writes += [
-                ("SREM" if alert.state == "resolved" else "SADD", _UNRESOLVED, alert_id),
-                ("ZADD", _ALL, alert.created_at.timestamp(), alert_id),
-                *([("SREM", _about(stored.about), alert_id)] if stored else []),
-                ("SADD", _about(alert.about), alert_id),
-            ]
+            nonlocal changed
+            if (alert := change(stored)) is None:
+                raise NotFound("No alert has that id.")
+            unnoted.clear()
+            if changed := alert is not stored:
+                writes += _filing(alert, stored)
             before = (stored.about, stored.for_a_bot) if stored else None
             if alert.caller.id and before != (alert.about, alert.for_a_bot):
-                unnoted[:] = [f"{alert.caller.id} {alert_id} {alert.revision}"]
+                unnoted.append(f"{alert.caller.id} {alert_id} {alert.revision}")
                 writes.append(("SADD", _UNNOTED, *unnoted))
             return alert
 
         alert = await self._store.change(_key(alert_id), Alert, decide)
-        await self._store.publish(CHANNEL, alert.model_dump_json())
-        with suppress(StoreDown):  # the alert is safe, and the sweep will see to this
-            for each in unnoted:
-                await self._note_change(each)
+        if changed:
+            await self._store.publish(CHANNEL, alert.model_dump_json())
+        for each in unnoted:
+            with suppress(StoreDown):  # the alert is safe, and the sweep will see to this
+                async with within(_NOTING_SECONDS):
+                    await self._note_change(each)
         return alert
+
+
+def _filing(alert: Alert, stored: Alert | None) -> list[Write]:
+    resolved = alert.state == "resolved"
+    writes: list[Write] = [
+        ("SREM" if resolved else "SADD", _UNRESOLVED, alert.id),
+        ("SADD" if resolved and not alert.settled else "SREM", _UNTOLD, alert.id),
+    ]
+    if stored is None or stored.about != alert.about:
+        writes += [
+            ("ZADD", _ALL, alert.created_at.timestamp(), alert.id),
+            *([("SREM", _about(stored.about), alert.id)] if stored else []),
+            ("SADD", _about(alert.about), alert.id),
+        ]
+    return writes
 
 
 def _key(alert_id: str) -> str:

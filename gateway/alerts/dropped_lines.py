@@ -33,7 +33,7 @@ class DroppedLines:
         self._desk, self._ring_back = desk, ring_back
 
     async def follow_up(self) -> None:
-        for alert in self._desk.held():
+        for alert in self._desk.gravest_first():
             line = alert.line
             if line and line.pending and (state := await self._after_ringing(alert, line)):
                 await self._report(alert, line, state)

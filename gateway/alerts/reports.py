@@ -3,9 +3,11 @@
 from gateway.alerts.alert import AlertCaller, AlertLevel, Report
 from memory.basics import now, shorten
 from memory.callers import Handle
+from memory.person import Person
 from personas.bot import Scene
 from personas.crisis.rules import case_of
 from personas.crisis.screening import Screening
+from personas.facts import allergies
 
 _LAST_TURNS = 6
 
@@ -34,10 +36,7 @@ def make_report(
     }
     if who.user_id:
         snapshot["user_id"] = who.user_id
-    if person:
-        snapshot["key_facts"] = [{"label": f.label, "content": f.content} for f in person.key_facts]
-        snapshot["medications"] = [each.model_dump() for each in person.caller.medications]
-        snapshot["chronic_complaints"] = [c.model_dump() for c in person.caller.chronic_complaints]
+    enrolled = person and (person.caller.display_name or person.caller.emergency_contacts)
     return Report(
         level="emergency" if found.emergencies else at_least,
         kinds=list(found.kinds),
@@ -51,6 +50,17 @@ def make_report(
         about=subject(call_id, who),
         country=scene.country,
         emergency_contacts=person.caller.emergency_contacts if person else [],
-        snapshot=snapshot,
+        snapshot=snapshot | (_record(person) if person else {}),
         created_at=now(),
+        ladder=person.caller.ladder if person else None,
+        group="anonymous" if scene.channel == "chat" and not (who.phone or enrolled) else None,
     )
+
+
+def _record(person: Person) -> dict[str, object]:
+    shown = {"address", "access_notes", "medications", "chronic_complaints"}
+    return person.caller.model_dump(include=shown) | {
+        "key_facts": [{"label": fact.label, "content": fact.content} for fact in person.key_facts],
+        "allergies": allergies(person),
+        "mood": person.mood,
+    }

@@ -4,7 +4,17 @@ import logging
 
 from aiohttp import web
 
-from gateway.api import alerts, callers, calls, chat, documents, health, memories, oncall
+from gateway.api import (
+    alerts,
+    callers,
+    calls,
+    chat,
+    documents,
+    escalation,
+    health,
+    memories,
+    oncall,
+)
 from gateway.api.agents import serve_agents
 from gateway.api.requests import GATEWAY, KEY_HOLDER, Handler, gateway_of, respond
 from gateway.api.sockets import SOCKETS, close_sockets
@@ -42,9 +52,11 @@ def make_app(gateway: Gateway) -> web.Application:
     app.add_routes([web.get("/v1/chat", chat.socket), web.get("/v1/oncall", oncall.socket)])
     for carrier in gateway.carriers.values():
         app.add_routes(carrier.routes(gateway.switchboard))
+        if carrier.pager:
+            app.add_routes(carrier.pager.routes(gateway.answers))
     app[KEYLESS] = set(app.router.routes())
 
-    for module in (callers, documents, memories, calls, alerts, chat):
+    for module in (callers, documents, memories, calls, alerts, escalation, chat):
         app.add_routes(module.routes)
     serve_agents(app)
     return app

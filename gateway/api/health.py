@@ -34,6 +34,7 @@ async def health(request: web.Request) -> web.Response:
             "dialogue": gateway.bot.name,
             "screening": screener.description,
             "screening_failed": sorted(screener.failing),
+            "notifiers": sorted(gateway.escalation.channels),
             "search": gateway.records.finder.description,
         }
     )

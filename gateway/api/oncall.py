@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from aiohttp import web
 from pydantic import Field, TypeAdapter
 
-from gateway.alerts.alert import Alert
+from gateway.alerts.screens import HEARTBEAT_SECONDS
 from gateway.api.alerts import Acknowledgement, Resolution
 from gateway.api.requests import gateway_of
 from gateway.api.sockets import JsonSocket, serve_socket
@@ -32,29 +32,29 @@ _MOST_WAITING = 10_000
 
 
 async def socket(request: web.Request) -> web.WebSocketResponse:
-    return await serve_socket(request, partial(_watch, gateway_of(request)))
+    return await serve_socket(request, partial(_watch, gateway_of(request)), HEARTBEAT_SECONDS)
 
 
 async def _watch(gateway: Gateway, socket: JsonSocket) -> None:
     holder, desk = await socket.hello(gateway.keys.holder), gateway.records.desk
     if holder is None:
         return
-    outbox: asyncio.Queue[Alert] = asyncio.Queue(_MOST_WAITING)
+    outbox: asyncio.Queue[str] = asyncio.Queue(_MOST_WAITING)
 
-    def show(alert: Alert) -> None:
+    def show(frame: str) -> None:
         try:
-            outbox.put_nowait(alert)
+            outbox.put_nowait(frame)
         except asyncio.QueueFull:
             socket.cut_off()  # it catches up on reconnecting, and delays nobody meanwhile
 
     async def send_alerts() -> None:
         while True:
-            await socket.send("alert", alert=(await outbox.get()).public())
+            await socket.send_frame(await outbox.get())
 
     tasks = Background()
     tasks.start(send_alerts())
     try:
-        with desk.watch(show):
+        async with gateway.screens.connect(show):
             while frame := await socket.receive(_FRAMES):
                 try:
                     if isinstance(frame, _Resolve):

@@ -20,7 +20,6 @@ SOCKETS = web.AppKey("sockets", set["JsonSocket"])
 LARGEST_FRAME = 2**20
 _HELLO_SECONDS = 10
 _SEND_SECONDS = 10
-_HEARTBEAT_SECONDS = 30
 
 
 class _Hello(BaseModel):
@@ -57,11 +56,12 @@ class JsonSocket:
 
     async def send(self, kind: str, **fields: Any) -> bool:
         """Whether it was sent. A peer that has stopped reading is cut off."""
+        return await self.send_frame(json.dumps({"type": kind, **fields}, ensure_ascii=False))
+
+    async def send_frame(self, frame: str) -> bool:
         try:
             async with asyncio.timeout(_SEND_SECONDS):
-                await self._socket.send_str(
-                    json.dumps({"type": kind, **fields}, ensure_ascii=False)
-                )
+                await self._socket.send_str(frame)
         except ConnectionError:
             return False
         except TimeoutError:
@@ -91,10 +91,10 @@ class JsonSocket:
 
 
 async def serve_socket(
-    request: web.Request, talk: Callable[[JsonSocket], Awaitable[None]]
+    request: web.Request, talk: Callable[[JsonSocket], Awaitable[None]], ping_seconds: float = 30
 ) -> web.WebSocketResponse:
     response = web.WebSocketResponse(
-        heartbeat=_HEARTBEAT_SECONDS, max_msg_size=LARGEST_FRAME, compress=False, timeout=1
+        heartbeat=ping_seconds, max_msg_size=LARGEST_FRAME, compress=False, timeout=1
     )
     await response.prepare(request)
     socket = JsonSocket(request, response)

@@ -9,7 +9,6 @@ import aiohttp
 from websockets import ConnectionClosed
 
 from gateway.background import Background
-from gateway.carriers import without_carriers
 from gateway.cli.client import Client, Socket
 from gateway.cli.terminal import show, show_reply, typed_lines
 from gateway.keys import admin_key
@@ -73,7 +72,6 @@ async def _running_gateway(settings: Settings) -> AsyncIterator[Client]:
     if running:
         yield client
         return
-    async with serving(
-        without_carriers(settings, host="127.0.0.1", port=0, encoder=False)
-    ) as server:
+    own = settings.model_copy(update={"host": "127.0.0.1", "port": 0, "encoder": False})
+    async with serving(own, speaks=False) as server:
         yield Client(server.url, client.key)

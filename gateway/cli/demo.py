@@ -36,6 +36,7 @@ _ARTHUR = {
         {"label": "allergy", "content": "Allergic to penicillin"},
         {"label": "medication", "content": "One water tablet every morning"},
     ],
+    "address": "12 Orchard Lane",
     "emergency_contacts": [{"name": "Susan", "phone": "202-555-0145"}],
 }
 
@@ -106,7 +107,8 @@ async def _tell_story(client: Client, channel: Channel, nurse: Socket) -> None:
 async def _show_alerts(client: Client) -> None:
     async with client.socket("/v1/oncall", client.key) as nurse:
         while True:
-            show_alert((await nurse.receive())["alert"])
+            if alert := (await nurse.receive()).get("alert"):
+                show_alert(alert)
 
 
 async def _next_alert(nurse: Socket) -> dict[str, Any]:

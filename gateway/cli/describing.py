@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from gateway.cli.terminal import show, show_labelled
+from gateway.cli.terminal import contact, show, show_labelled
 from memory.callers import Medication
 
 Json = dict[str, Any]
@@ -15,6 +15,9 @@ _DETAILS = {
     "language": "language",
     "timezone": "time zone",
     "notes": "notes",
+    "address": "address",
+    "access_notes": "access",
+    "ladder": "ladder",
 }
 
 
@@ -26,7 +29,7 @@ def profile(found: Json) -> None:
         ("key fact", f"{f['label']}: {f['content']}  ({f['id']})") for f in found["key_facts"]
     ]
     lines += [("medicine", Medication(**each).described) for each in caller["medications"]]
-    lines += [("contact", f"{c['name']} {c['phone']}") for c in caller["emergency_contacts"]]
+    lines += [("contact", contact(each)) for each in caller["emergency_contacts"]]
     lines += [
         ("chronic", ": ".join(filter(None, each.values()))) for each in caller["chronic_complaints"]
     ]

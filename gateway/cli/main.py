@@ -10,17 +10,17 @@ from typing import Annotated
 import typer
 
 from adapters.downloads import Models, voice_extra_installed
+from gateway.cli import alert as alerts
 from gateway.cli import caller as callers
 from gateway.cli import chat as chatting
 from gateway.cli import demo as demonstration
 from gateway.cli import memory as memories
 from gateway.cli.agent import serve_stdio
-from gateway.cli.client import Client
 from gateway.cli.oncall import OnCall
-from gateway.cli.running import run
+from gateway.cli.running import GatewayUrl, client_for, run
 from gateway.cli.terminal import show
-from gateway.keys import admin_key, key_file
-from gateway.server import local_url, serving
+from gateway.keys import key_file
+from gateway.server import serving
 from gateway.settings import Settings, load_settings
 from gateway.speech import fetch_models
 from gateway.store_program import store_program
@@ -34,6 +34,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they would print local variables, and so keys
 )
+app.add_typer(alerts.app, name="alert")
 app.add_typer(callers.app, name="caller")
 app.add_typer(memories.app, name="memory")
 
@@ -87,14 +88,10 @@ def chat(
 @app.command()
 def oncall(
     name: Annotated[str | None, typer.Option(help="Who is taking alerts.")] = None,
-    url: Annotated[str | None, typer.Option(help="A gateway on another machine.")] = None,
+    url: GatewayUrl = None,
 ) -> None:
     """Watch for alerts, and take and resolve them."""
-    settings = load_settings()
-    if url and not url.startswith(("http://", "https://")):
-        raise typer.BadParameter("it must start with http:// or https://", param_hint="--url")
-    gateway = url.rstrip("/") if url else local_url(settings.host, settings.port)
-    run(OnCall(Client(gateway, admin_key(settings)), name).run())
+    run(OnCall(client_for(url), name).run())
 
 
 @app.command()
@@ -127,5 +124,7 @@ async def _serve(settings: Settings) -> None:
             show(f"Voice webhook: {server.gateway.public_url}/{carrier}/voice")
         if not server.gateway.carriers:
             show("No carrier is set up, so there is chat but no phone calls.")
-        show("Alerts go only to connected on-call clients. Keep `kinline oncall` open.", "yellow")
+        for gap in server.gateway.escalation.gaps:
+            show(f"Warning: {gap}", "yellow")
+        show("Watch alerts with `kinline oncall`. Set who is paged with `kinline alert plan`.")
         await asyncio.Event().wait()

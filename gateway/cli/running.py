@@ -1,12 +1,28 @@
-"""Runs a command's coroutine."""
+"""Runs a command's coroutine, and finds the gateway that it talks to."""
 
 import asyncio
 import signal
 from collections.abc import Coroutine
 from contextlib import suppress
-from typing import Any
+from typing import Annotated, Any
 
+import typer
 import uvloop
+
+from gateway.cli.client import Client
+from gateway.keys import admin_key
+from gateway.server import local_url
+from gateway.settings import load_settings
+
+GatewayUrl = Annotated[str | None, typer.Option("--url", help="A gateway on another machine.")]
+
+
+def client_for(url: str | None) -> Client:
+    if url and not url.startswith(("http://", "https://")):
+        raise typer.BadParameter("it must start with http:// or https://", param_hint="--url")
+    settings = load_settings()
+    base = url.rstrip("/") if url else local_url(settings.host, settings.port)
+    return Client(base, admin_key(settings))
 
 
 def run(command: Coroutine[Any, Any, None]) -> None:

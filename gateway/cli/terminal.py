@@ -33,7 +33,15 @@ _LINE = {
     "dropped": ", cut off and being rung back",
     "restored": ", the line is open again",
     "lost": ", no longer on the line",
+    "transferred": ", put through to a responder",
 }
+_PLACE = {"address": "address", "access_notes": "access"}
+
+
+def contact(each: dict[str, Any]) -> str:
+    return (
+        f"{each['name']} {each['phone']}{' (do not notify)' if each.get('do_not_notify') else ''}"
+    )
 
 
 def show_alert(alert: dict[str, Any]) -> None:
@@ -45,9 +53,10 @@ def show_alert(alert: dict[str, Any]) -> None:
         last_words = alert["outcome"] or alert["words"].rpartition("\n")[2]
         show_labelled("on call", f"{alert['id']}, {who}: {state} by {by}. “{last_words}”", "yellow")
         return
-    contacts = ", ".join(f"{each['name']} {each['phone']}" for each in alert["emergency_contacts"])
-    facts = [f"{f['label']}: {f['content']}" for f in alert["snapshot"].get("key_facts", [])]
-    for medicine in alert["snapshot"].get("medications", []):
+    contacts, snapshot = ", ".join(map(contact, alert["emergency_contacts"])), alert["snapshot"]
+    facts = [f"{name}: {snapshot[key]}" for key, name in _PLACE.items() if snapshot.get(key)]
+    facts += [f"{fact['label']}: {fact['content']}" for fact in snapshot.get("key_facts", [])]
+    for medicine in snapshot.get("medications", []):
         facts.append(f"takes: {medicine['name']} {medicine['dose'] or ''}")
     lines = [
         f"{', '.join(alert['kinds']) or 'no words heard'}: {who} ({alert['id']})",
@@ -56,7 +65,9 @@ def show_alert(alert: dict[str, Any]) -> None:
         f"Contacts: {contacts or 'none on record'}",
         *facts,
     ]
-    show_labelled(alert["level"].upper(), "\n".join(lines), "bold white on red")
+    show_labelled(
+        "TEST" if alert["test"] else alert["level"].upper(), "\n".join(lines), "bold white on red"
+    )
 
 
 async def typed_lines() -> AsyncIterator[str]:

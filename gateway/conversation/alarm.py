@@ -1,12 +1,14 @@
 """One conversation's tie to the alert that it has raised, or rejoined."""
 
+from dataclasses import replace
 from datetime import timedelta
 
-from gateway.alerts.alert import AlertLevel, Line, LineState, Report
+from gateway.alerts.alert import AlertLevel, Leg, Line, LineState, Report
 from gateway.alerts.desk import AlertDesk
 from gateway.alerts.reports import make_report, subject
 from memory.basics import now
 from memory.calls import Call
+from memory.person import Person
 from personas.bot import Scene
 from personas.crisis.screening import Screening
 from personas.crisis.words import Danger
@@ -17,10 +19,14 @@ _SAME_CRISIS = timedelta(minutes=30)
 
 
 class Alarm:
-    def __init__(self, call: Call, desk: AlertDesk) -> None:
+    def __init__(self, call: Call, person: Person | None, desk: AlertDesk) -> None:
         self.who, self.alert_id = call.who, ""
+        self.person = person  # with the address and access notes, which no bot's scene has
         self._call_id, self._desk = call.id, desk
         self._emergency = False
+        self._leg = None
+        if call.carrier and call.carrier_call_id:
+            self._leg = Leg(carrier=call.carrier, id=call.carrier_call_id)
 
     @property
     def state(self) -> AlertState | None:
@@ -57,21 +63,28 @@ class Alarm:
         self, scene: Scene, found: Screening, words: str, at_least: AlertLevel, *, insistent: bool
     ) -> None:
         self._emergency = self.in_crisis or bool(found.emergencies)
-        report = make_report(self._call_id, self.who, scene, found, words, at_least)
+        report = self._report(scene, found, words, at_least)
         await self._send(report.model_copy(update={"insistent": insistent}))
 
     async def add_words(self, scene: Scene, words: str) -> None:
-        report = make_report(self._call_id, self.who, scene, Screening(), words)
+        report = self._report(scene, Screening(), words)
         await self._send(report.model_copy(update={"only_words": True}))
 
     async def note_line(
         self, scene: Scene, state: LineState, question: Danger | None = None
     ) -> None:
         """Tell responders whether the caller is on the line, and what they have yet to answer."""
-        report = make_report(self._call_id, self.who, scene, Screening(), "")
+        report = self._report(scene, Screening(), "")
         report.line = Line(state=state, who=self.who, question=question, at=now())
         report.only_words = True
         await self._send(report)
+
+    def _report(
+        self, scene: Scene, found: Screening, words: str, at_least: AlertLevel = "concern"
+    ) -> Report:
+        whole = replace(scene, person=self.person)
+        report = make_report(self._call_id, self.who, whole, found, words, at_least)
+        return report.model_copy(update={"leg": self._leg})
 
     async def _send(self, report: Report) -> None:
         self.alert_id = await self._desk.report(report) or self.alert_id

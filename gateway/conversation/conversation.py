@@ -53,10 +53,12 @@ class Conversation:
     def __init__(
         self, call: Call, scene: Scene, bot: Bot, records: Records, speaks: Callable[[str], bool]
     ) -> None:
-        self.call, self.scene = call, scene
+        person = scene.person
+        self.call, self.scene = call, replace(scene, person=person and person.for_a_bot())
         self.on_news: Callable[[], None] = lambda: None  # the channel should call `draft_news`
         self._bot, self._journal, self._speaks = bot, records.journal, speaks
-        self._alarm = Alarm(call, records.desk)
+        on_standby = records.standby.find(call.who) if scene.context_missing else None
+        self._alarm = Alarm(call, person or on_standby, records.desk)
         self._hearing = Hearing(records.screener, self._pass_on, self._take_late)
         self._redacting = asyncio.Lock()
         self._turns: list[Turn] = []
@@ -88,8 +90,9 @@ class Conversation:
         await self._alert(Screening(), heard.text)
         return heard
 
-    def see_alert(self, alert: Alert) -> None:
-        if alert.id == self._alarm.alert_id and alert.state == "acknowledged":
+    def see_alert(self, alert: Alert, before: Alert | None) -> None:
+        taken = alert.state == "acknowledged" and not (before and before.state == alert.state)
+        if taken and alert.id == self._alarm.alert_id:
             self.on_news()
 
     def greeting(self) -> Draft:
@@ -164,11 +167,13 @@ class Conversation:
         self.scene = replace(self.scene, turns=tuple(map(_brief, self._turns)))
 
     def refresh(self, person: Person) -> None:
-        self.scene = replace(self.scene, person=person, prompt_context=person.prompt_context)
+        self._alarm.person, context = person, person.prompt_context
+        self.scene = replace(self.scene, person=person.for_a_bot(), prompt_context=context)
 
     def disown(self) -> None:
         """The caller has been erased. Their words are still screened, and nothing else is kept."""
         self._alarm.who = self._alarm.who.model_copy(update={"id": None})
+        self._alarm.person = None
         for turn in self._turns:
             turn.text = FORGOTTEN
         turns = tuple(map(_brief, self._turns))

@@ -66,7 +66,7 @@ class Conversations:
                 conversation.disown()  # erased since their token was made
             self._briefed[call.id] = conversation
             await conversation.begin()
-            with self._records.desk.watch_changes(conversation.see_alert):
+            with self._records.desk.watch(conversation.see_alert):
                 yield conversation
         finally:
             self._briefed.pop(call.id, None)
@@ -122,8 +122,10 @@ class Conversations:
         return []
 
     async def _brief(self, call: Call, speaks: Callable[[str], bool]) -> tuple[Call, Scene]:
+        answered = call.model_dump(include={"carrier", "carrier_call_id"})
         call, person = self._expected.pop(call.id, (call, None))
         missing = shared = False
+        known = None
         try:
             async with within(_CONTEXT_SECONDS):
                 if call.direction == "outbound":
@@ -133,12 +135,15 @@ class Conversations:
             shared = True  # we cannot tell who is speaking, so nobody's memory is opened
         except StoreDown:
             missing = person is None and not call.who.anonymous
+            known = self._records.standby.find(call.who)
+        known = person or known
         context = person.prompt_context if person else ""
         call = call.model_copy(
             update={
                 "status": "in-progress",
                 "answered_at": now(),
-                "who": person.caller.reached_at(call.who) if person else call.who,
+                "who": known.caller.reached_at(call.who) if known else call.who,
+                **answered,
                 "prompt_context": call.prompt_context or context,
                 "context_missing": missing,
             }

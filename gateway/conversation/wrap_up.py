@@ -9,6 +9,7 @@ from contextlib import suppress
 from gateway.alerts.book import AlertBook
 from gateway.alerts.desk import AlertDesk
 from gateway.alerts.dropped_lines import report_abandoned
+from gateway.events import Events
 from gateway.jobs import WRAP_UP, Jobs
 from gateway.settings import Settings
 from memory import history, logbook, shelf
@@ -38,9 +39,10 @@ class WrapUp:
         alerts: AlertBook,
         desk: AlertDesk,
         jobs: Jobs,
+        events: Events,
     ) -> None:
         self._settings, self._people, self._calls = settings, people, calls
-        self._alerts, self._desk, self._jobs = alerts, desk, jobs
+        self._alerts, self._desk, self._jobs, self._events = alerts, desk, jobs, events
         jobs.register(WRAP_UP, self.run)
 
     async def sweep(self) -> None:
@@ -111,6 +113,8 @@ class WrapUp:
                         await self._alerts.attribute(call.id, subject, person)
                     call.who, logged = person.caller.reached_at(call.who), True
             call.summary = None if logged else (await self._reflect(turns, None)).summary
+        if call.answered_at or not stored.over:  # or else the journal has told of it
+            await self._events.call_ended(call.id)
         # A call that never said it had ended keeps its turns, in case more are in some spool.
         await self._calls.close(stored, call, turns_logged=logged and bool(call.ended_at))
 

@@ -2,23 +2,24 @@
 
 from typing import Any
 
+from gateway.alerts.plans import Plans
 from gateway.records.shapes import AsOf, NewCaller, NewHandle, NewNumber, Page
 from gateway.records.versions import wrapper
 from memory import logbook
 from memory.basics import now
-from memory.callers import Caller, Contact, Enrolment, Handle
+from memory.callers import Caller, Enrolment, Handle
 from memory.documents import DOC_TYPES
 from memory.dossier import Dossier
-from memory.errors import BadInput, BadNumber, NotFound
+from memory.errors import BadInput, NotFound
 from memory.people import People
 from memory.person import RECENT_CALLS, Person
-from memory.phones import read_phone
+from memory.phones import read_field
 from personas.languages import language_code
 
 
 class Profiles:
-    def __init__(self, people: People, region: str) -> None:
-        self._people, self._region = people, region
+    def __init__(self, people: People, plans: Plans, region: str) -> None:
+        self._people, self._plans, self._region = people, plans, region
 
     async def get(self, who: Handle) -> dict[str, Any]:
         dossier = await self._people.open(who)
@@ -37,11 +38,11 @@ class Profiles:
         return {"callers": [person.caller for person in people], **dict(page)}
 
     async def enrol(self, who: Handle, enrolment: Enrolment) -> dict[str, Any]:
-        normalise(enrolment, self._region)
+        await self._check(enrolment)
         return profile(await self._people.enrol(who, enrolment))
 
     async def add(self, new: NewCaller) -> dict[str, Any]:
-        normalise(new, self._region)
+        await self._check(new)
         return profile(await self._people.add(_number(new.phone, self._region), new))
 
     async def facts(self, who: Handle, when: AsOf) -> dict[str, Any]:
@@ -88,6 +89,12 @@ class Profiles:
 
         return profile(await self._people.readdress(who, addresses, shared=new.shared))
 
+    async def _check(self, enrolment: Enrolment) -> None:
+        normalise(enrolment, self._region)
+        if enrolment.ladder:
+            await self._plans.refresh()
+            self._plans.check_ladder(enrolment.ladder)
+
 
 def profile(person: Person) -> dict[str, Any]:
     return {"caller": person.caller, "key_facts": person.key_facts}
@@ -99,15 +106,11 @@ def normalise(enrolment: Enrolment, region: str) -> None:
             enrolment.language = language_code(enrolment.language)
         except ValueError as error:
             raise BadInput(f"language: {error}") from None
-    for index, contact in enumerate(contacts := enrolment.emergency_contacts):
+    for index, contact in enumerate(enrolment.emergency_contacts):
         number = _number(contact.phone, region, f"emergency_contacts.{index}.phone")
-        extension = number.extension or contact.extension
-        contacts[index] = Contact(name=contact.name, phone=number.phone, extension=extension)
+        contact.phone, contact.extension = str(number.phone), number.extension or contact.extension
 
 
 def _number(typed: str, region: str, field: str = "phone") -> Handle:
-    try:
-        phone = read_phone(typed, region)
-    except BadNumber as error:
-        raise type(error)(f"{field}: {error}") from None
+    phone = read_field(typed, region, field)
     return Handle(phone=phone.e164, extension=phone.extension)

@@ -9,10 +9,13 @@ from functools import partial
 
 from gateway.alerts.book import AlertBook
 from gateway.alerts.desk import AlertDesk
+from gateway.alerts.plans import Plans
+from gateway.alerts.standby import Standby
 from gateway.background import Background
 from gateway.cast import Cast
 from gateway.compaction import Compaction
 from gateway.conversation.wrap_up import WrapUp
+from gateway.events import Events
 from gateway.jobs import Jobs
 from gateway.journal import Journal
 from gateway.records.custody import Custody
@@ -50,14 +53,19 @@ class Records:
         self.alerts, self.finder = AlertBook(people), Finder(people)
         self.compaction = Compaction(store, private=not settings.redis_url)
         self.forgetter = Forgetter(people, calls, self.finder, self.compaction)
+        self.events, self.standby = Events(settings.webhook, people, calls), Standby(people)
+        self.plans = Plans(store, settings.data_dir / "escalation.json", settings.region)
         spool = Spool(settings.data_dir / "spool")
         self.journal = Journal(
-            spool, people.tombstones, calls, self.alerts, self.jobs, self.forgetter
+            spool, people.tombstones, calls, self.alerts, self.jobs, self.forgetter, self.events
         )
-        self.desk = AlertDesk(store, self.alerts, self.journal)
-        self.wrap_up = WrapUp(settings, people, calls, self.alerts, self.desk, self.jobs)
+        self.desk = AlertDesk(store, self.alerts, self.journal, webhook=bool(settings.webhook.url))
+        self.wrap_up = WrapUp(
+            settings, people, calls, self.alerts, self.desk, self.jobs, self.events
+        )
 
-        self.profiles, self.versions = Profiles(people, settings.region), Versions(people)
+        self.profiles = Profiles(people, self.plans, settings.region)
+        self.versions = Versions(people)
         self.remembered = Remembered(people, calls, self.finder, self.forgetter)
         self.reported_calls = ReportedCalls(
             settings, people, self.wrap_up, self.desk, self.screener, self.cast

@@ -2,7 +2,8 @@ import asyncio
 
 import pytest
 
-from tests.support.running import MAY
+from tests.support.running import HERS, MAY
+from tests.support.waiting import eventually
 
 
 async def tell(kinline, *lines, phone=MAY):
@@ -78,7 +79,7 @@ async def test_later_words_are_added_and_a_new_danger_opens_a_taken_alert_again(
         await screen.send("resolve", id=first["id"], outcome="Ambulance came")
         assert (await next_alert(screen))["state"] == "resolved"
         await screen.send("ack", id=first["id"])
-        assert (await screen.receive())["code"] == "already_resolved"
+        assert (await screen.next("error"))["code"] == "already_resolved"
         await chat.ask("I have fallen again")
         assert (await next_alert(screen))["id"] != first["id"]
 
@@ -144,3 +145,68 @@ async def test_a_stranger_who_rings_back_before_being_logged_has_one_alert(kinli
         await second.ask("I have chest pain")
     (alert,) = await kinline.alerts()
     assert alert["caller"]["id"]
+
+
+async def test_two_replicas_that_hear_her_at_once_raise_one_alert(start):
+    replicas = [await start(), await start()]
+    await replicas[0].enrol()
+    raised = await asyncio.gather(*(each.raise_alert(words=each.url) for each in replicas))
+    assert raised[0]["id"] == raised[1]["id"]
+    (alert,) = await replicas[0].alerts()
+    assert sorted(alert["words"].split()) == sorted(each.url for each in replicas)
+
+
+async def test_an_alert_raised_by_hand_is_checked_and_a_repeat_has_one_effect(kinline):
+    for body, wanted in [
+        ({"caller": MAY}, 422),
+        ({"caller": "12", "words": "x"}, 422),
+        ({"caller": MAY, "words": "x", "test": True}, 422),
+        ({"caller": f"person_{'0' * 20}", "words": "x"}, 404),
+    ]:
+        assert (await kinline.http("POST", "/v1/alerts", body))[0] == wanted
+    body = {"phone": MAY, "words": "Her pendant went off", "by": "Pendant"}
+    for _ in range(2):
+        _, alert = await kinline.http("POST", "/v1/alerts", body, headers={"Idempotency-Key": "k"})
+    assert (alert["words"], alert["kinds"]) == (body["words"], ["help"])
+    assert alert["timeline"][0]["by"] == "Pendant"
+
+
+async def test_an_emergency_leaves_a_pinned_memory_and_the_next_call_asks_after_it(kinline):
+    await kinline.enrol()
+    alert = await kinline.raise_alert()
+
+    async def remembered(words):
+        found = (await kinline.get(f"{HERS}/memories"))["memories"]
+        return [each for each in found if words in each["content"]]
+
+    (memory,) = await eventually(lambda: remembered("a fall"))
+    assert memory["pinned"] and "a fall" in await kinline.context()
+    await kinline.post(f"/v1/alerts/{alert['id']}/resolve", outcome="Lifted")
+    await eventually(lambda: remembered("resolved"))
+    assert "an alert about a fall" in (await kinline.talk("Better, thanks"))[0]
+    assert "a fall" not in (await kinline.talk())[0]
+
+
+async def test_abuse_leaves_no_memory_and_takes_back_one_of_the_same_alert(kinline):
+    await kinline.enrol()
+    alert = await kinline.raise_alert()
+    await eventually(kinline.memories)
+    await kinline.raise_alert(level="concern", kinds=["abuse"])
+    await kinline.post(f"/v1/alerts/{alert['id']}/resolve", outcome="Referred")
+    await kinline.gateway.records.alerts.sweep()
+    assert await kinline.memories("history=true") == []
+    assert "alert" not in await kinline.context() + (await kinline.talk())[0]
+
+
+async def test_a_screen_gets_heartbeats_and_one_that_stops_reading_delays_nobody(
+    start, monkeypatch
+):
+    monkeypatch.setattr("gateway.service.HEARTBEAT_SECONDS", 0.1)
+    kinline = await start()
+    async with kinline.oncall() as asleep, kinline.oncall() as awake:
+        assert (await awake.next("heartbeat"))["at"]
+        asleep.connection.transport.pause_reading()
+        for number in range(300):  # more than its socket can hold
+            await kinline.raise_alert(words=f"{'x' * 19_000} {number}", level="concern")
+            assert (await next_alert(awake))["words"].endswith(f" {number}")
+        asleep.connection.transport.abort()

@@ -20,7 +20,8 @@ async def test_every_route_needs_the_key_unless_it_checks_something_else(start):
     app = make_app(kinline.gateway)
     assert {route.resource.canonical for route in app[KEYLESS]} == {
         *("/health", "/v1/health", "/v1/chat", "/v1/oncall"),
-        *("/twilio/voice", "/twilio/status", "/twilio/stream"),
+        *("/twilio/voice", "/twilio/status", "/twilio/stream", "/twilio/sms"),
+        *("/twilio/page/key", "/twilio/page/status", "/twilio/page/parted"),
     }
     closed = [route for route in app.router.routes() if route not in app[KEYLESS]]
     assert len(closed) > 15

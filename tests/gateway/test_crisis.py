@@ -56,13 +56,6 @@ async def hears(speech, words):
     await eventually(lambda: any(words in sentence for sentence in speech.sentences))
 
 
-async def alert_with(kinline, **wanted):
-    async def found():
-        return next((a for a in await kinline.alerts() if wanted.items() <= a.items()), None)
-
-    return await eventually(found)
-
-
 async def test_a_guess_that_is_denied_is_noted_on_the_call_and_troubles_nobody(kinline, guessing):
     guessing(Kind.FALL)
     _, question, _, later = await kinline.talk(ODD, "No", ODD)
@@ -124,14 +117,14 @@ async def test_the_caller_is_told_unprompted_when_somebody_takes_the_alert(
     call = await ring(kinline)
     await say(call, FALLEN)
     await hears(speech, "911")
-    await elsewhere.post(f"/v1/alerts/{(await alert_with(elsewhere))['id']}/ack", by="Ana")
+    await elsewhere.post(f"/v1/alerts/{(await elsewhere.alert_with())['id']}/ack", by="Ana")
     await hears(speech, "has seen your alert")
 
 
 async def test_nothing_ends_a_call_in_a_crisis_until_the_alert_is_resolved(kinline, ring, say):
     call = await ring(kinline)
     await say(call, FALLEN)
-    alert = await alert_with(kinline)
+    alert = await kinline.alert_with()
     status, body = await kinline.http("POST", f"/v1/calls/{alert['call_id']}/end")
     assert (status, body["code"]) == (409, "in_crisis")
     await kinline.post(f"/v1/alerts/{alert['id']}/resolve", outcome="Lifted")
@@ -143,12 +136,12 @@ async def test_a_line_dropped_in_a_crisis_is_rung_back_once_by_two_replicas(
 ):
     await start()
     again = await cut_off(FALLEN, "911")
-    alert = await alert_with(kinline, line="dropped")
+    alert = await kinline.alert_with(line="dropped")
     await kinline.post(f"/v1/alerts/{alert['id']}/ack", by="Ana")
     await again.answer()
     await hears(speech, "has seen your alert")
     assert "How are you" not in " ".join(speech.sentences)
-    await alert_with(kinline, line="restored", state="acknowledged", words=FALLEN)
+    await kinline.alert_with(line="restored", state="acknowledged", words=FALLEN)
     assert [dict(request)["To"] for request in carrier.requests] == [MAY]
 
 
@@ -156,9 +149,9 @@ async def test_somebody_who_keeps_hanging_up_is_rung_only_twice(kinline, cut_off
     for first in (True, False):
         call = await (cut_off(FALLEN, "911") if first else carrier.next_ringing())
         await call.answer()
-        await alert_with(kinline, line="restored")
+        await kinline.alert_with(line="restored")
         await call.drop()
-    await alert_with(kinline, line="lost")
+    await kinline.alert_with(line="lost")
     assert len(carrier.requests) == 2
 
 
@@ -190,7 +183,7 @@ async def test_a_question_that_ringing_back_does_not_settle_pages(
         await again.answer()
         await again.listen(0.3)
         await again.hang_up()
-    await alert_with(kinline, level="emergency", kinds=["consciousness"])
+    await kinline.alert_with(level="emergency", kinds=["consciousness"])
 
 
 async def test_a_withheld_caller_who_hangs_up_on_the_question_pages_at_once(
@@ -200,7 +193,7 @@ async def test_a_withheld_caller_who_hangs_up_on_the_question_pages_at_once(
     await say(call, DIZZY)
     await hears(speech, FAINT)
     await call.hang_up()
-    await alert_with(kinline, level="emergency", line="lost")
+    await kinline.alert_with(level="emergency", line="lost")
     assert not carrier.requests
 
 
@@ -222,7 +215,7 @@ async def test_a_question_left_open_by_a_dead_gateway_pages(start, guessing):
         await chat.ask(ODD)
         (call_id,) = dead.gateway.conversations._live
         await alive.gateway.records.wrap_up.run(call_id)  # as when its lease runs out
-        alert = await alert_with(alive, level="emergency", kinds=["fall"])
+        alert = await alive.alert_with(level="emergency", kinds=["fall"])
     assert ODD in alert["words"]
 
 
@@ -239,7 +232,7 @@ async def test_a_ring_back_about_abuse_says_nothing_of_it_and_cannot_be_ended(
     await again.answer()
     await again.listen(0.3)
     await say(again, "He is still in the kitchen")
-    alert = await alert_with(kinline, words="My son hit me\nHe is still in the kitchen")
+    alert = await kinline.alert_with(words="My son hit me\nHe is still in the kitchen")
     assert (await kinline.http("POST", f"/v1/calls/{alert['call_id']}/end"))[0] == 409
     assert "alert" not in " ".join(speech.sentences)
 
@@ -248,10 +241,10 @@ async def test_a_new_emergency_gets_ring_backs_of_its_own(kinline, cut_off, carr
     for first in (True, False):
         call = await (cut_off(FALLEN, "911") if first else carrier.next_ringing())
         await call.report("no-answer")
-    await alert_with(kinline, line="lost")
+    await kinline.alert_with(line="lost")
     call = await ring(kinline)
     await say(call, "I'm having a heart attack")
-    await alert_with(kinline, kinds=["fall", "cardiac"])
+    await kinline.alert_with(kinds=["fall", "cardiac"])
     await call.drop()
     assert (await carrier.next_ringing()).fields["To"] == MAY
 
@@ -260,7 +253,7 @@ async def test_a_fire_or_key_9_opens_a_taken_call_for_help_again(kinline, ring, 
     call = await ring(kinline)
     await say(call, "Help me")
     for more in (say(call, "The house is on fire"), call.press("9")):
-        alert = await alert_with(kinline, state="open")
+        alert = await kinline.alert_with(state="open")
         await kinline.post(f"/v1/alerts/{alert['id']}/ack")
         await more
-    await alert_with(kinline, state="open")
+    await kinline.alert_with(state="open")

@@ -24,6 +24,8 @@ async def a_full_life(kinline):
     await kinline.update(identity={"town": "Leeds"}, memory={"2020-01-01": "Jigsaws."})
     placed = await kinline.post("/v1/calls", to=MAY)
     await kinline.post(f"/v1/calls/{placed['call_id']}/end")
+    desk = kinline.gateway.records.desk
+    await eventually(lambda: all(a.climb.steps and not a.due_at for a in desk.held()))  # paged
     return may
 
 
@@ -85,7 +87,7 @@ async def test_no_replica_or_screen_brings_an_erased_alert_back(start, store):
         shown = (await nurse.next("alert"))["alert"]
     assert (shown["state"], shown["words"], shown["caller"]["phone"]) == ("resolved", "", None)
 
-    missed_the_news._unresolved[alert.id] = alert
+    missed_the_news._stored[alert.id] = missed_the_news._held[alert.id] = alert
     assert await there.alerts() == [] == await holding(store, *TRACES)
 
 

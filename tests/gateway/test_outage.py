@@ -98,7 +98,8 @@ async def test_a_spooled_alert_survives_kill_9_with_the_store_still_down(command
     async def stored():
         return (await kinline.get("/v1/alerts?state=all"))["alerts"]
 
-    assert await eventually(stored) == [alert]
+    (kept,) = await eventually(stored)
+    assert (kept["id"], kept["words"]) == (alert["id"], "I have fallen")
     assert (commands.folder / "data" / "spool" / "0-damaged.unreadable").exists()
 
 

@@ -52,7 +52,7 @@ async def test_p4_two_processes_beside_a_gateway_lose_no_note_and_no_alert(comma
     ]
     assert await asyncio.gather(*writers) == [(0, "")] * 2
 
-    assert len(await kinline.memories()) == 100
+    assert sum(" note " in each for each in await kinline.memories()) == 100
     assert [alert["kinds"] for alert in await kinline.alerts()] == [["fall"]]
 
 

@@ -5,25 +5,18 @@ import json
 
 from aiohttp import web
 
+from tests.support.loopback import Loopback
 
-class ModelServer:
+
+class ModelServer(Loopback):
     def __init__(self):
         self.answer = lambda _: '{"level": "none", "kinds": []}'  # or a status to fail with
         self.requests = []
         self.ready = asyncio.Event()
         self.ready.set()
 
-    async def __aenter__(self):
-        app = web.Application()
-        app.router.add_post("/v1/chat/completions", self._complete)
-        self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
-        return self
-
-    async def __aexit__(self, *_):
-        await self._runner.cleanup()
+    def routes(self):
+        return [web.post("/v1/chat/completions", self._complete)]
 
     async def _complete(self, request):
         self.requests.append(body := await request.json())

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from datetime import timedelta
 from urllib.parse import urlencode
 
 import aiohttp
@@ -14,6 +15,12 @@ from tests.support.waiting import eventually
 KEY = "test-key"
 MAY, BILL = "+12025550123", "+12025550177"
 HERS = caller_path(MAY)
+SUSAN, ANA, BEN = "+12025550145", "+12025550111", "+12025550112"
+ROTA = {
+    "timezone": "America/New_York",
+    "responders": [{"name": "Ana", "phone": ANA}, {"name": "Ben", "phone": BEN}],
+    "rota": [{"on_call": "Ana", "backup": "Ben"}],
+}
 
 
 class RealRedis(StoreServer):
@@ -96,6 +103,24 @@ class Running:
 
     async def alerts(self):
         return (await self.get("/v1/alerts"))["alerts"]
+
+    async def alert_with(self, **wanted):
+        async def found():
+            return next((a for a in await self.alerts() if wanted.items() <= a.items()), None)
+
+        return await eventually(found)
+
+    async def plan(self, **plan):
+        return await self.client.request("PUT", "/v1/escalation", plan)
+
+    async def raise_alert(self, caller=MAY, **fields):
+        fallen = {"kinds": ["fall"], "words": "Found on the floor"}
+        return await self.post("/v1/alerts", caller=caller, **fallen | fields)
+
+    def jump(self, **time):
+        """Put the ladder's clock forward."""
+        clock = self.gateway.escalation.clock
+        self.gateway.escalation.clock = lambda: clock() + timedelta(**time)
 
     async def calls(self, phone=MAY):
         status, body = await self.http("GET", f"{caller_path(phone)}/calls")

@@ -8,6 +8,8 @@ from collections import deque
 import numpy as np
 from aiohttp import web
 
+from tests.support.loopback import Loopback
+
 HANG, FAIL = object(), object()
 
 
@@ -19,7 +21,7 @@ def pcm(samples):
     return (samples * 32767).astype("<i2").tobytes()
 
 
-class SpeechServer:
+class SpeechServer(Loopback):
     def __init__(self):
         self.transcripts = deque()  # one for each request; with none left, it hears no words
         self.recognition_seconds = 0
@@ -30,18 +32,11 @@ class SpeechServer:
         self.chunk_pause_seconds = 0
         self.speech_failures = self.abandoned = 0
 
-    async def __aenter__(self):
-        app = web.Application(client_max_size=2**24)
-        app.router.add_post("/v1/audio/transcriptions", self._transcribe)
-        app.router.add_post("/v1/audio/speech", self._speak)
-        self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
-        return self
-
-    async def __aexit__(self, *_):
-        await self._runner.cleanup()
+    def routes(self):
+        return [
+            web.post("/v1/audio/transcriptions", self._transcribe),
+            web.post("/v1/audio/speech", self._speak),
+        ]
 
     def pitch(self, words):
         """Each sentence has its own, so that a test can tell which one is playing."""

@@ -8,32 +8,24 @@ from base64 import b64decode, b64encode
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from time import monotonic
 from typing import Any
 from xml.etree import ElementTree
 
-import aiohttp
 from websockets import ConnectionClosed
 from websockets.asyncio.client import ClientConnection, connect
 
 from adapters.speech import audio
 from adapters.telephony.twilio import signature
+from adapters.telephony.twilio.simulated_page import SimulatedAccount, SimulatedPage
 
 _FRAME_BYTES, _FRAME_SECONDS = 160, 0.02
 _PATIENCE_SECONDS = 60
 
 
-@dataclass(frozen=True)
-class Account:
-    sid: str
-    auth_token: str
-    http: aiohttp.ClientSession
-
-
 class SimulatedCall:
     def __init__(
-        self, account: Account, fields: dict[str, str], voice_url: str, status_url: str
+        self, account: SimulatedAccount, fields: dict[str, str], voice_url: str, status_url: str
     ) -> None:
         self.sid = f"CA{secrets.token_hex(16)}"
         self.fields = fields | {"AccountSid": account.sid, "CallSid": self.sid}
@@ -41,6 +33,7 @@ class SimulatedCall:
         self.received: list[tuple[float, dict[str, Any]]] = []  # each frame, with when it came
         self.said, self.played = bytearray(), bytearray()  # the two sides, in step
         self.ended, self.ended_by_gateway = asyncio.Event(), False
+        self.redirected: SimulatedPage | None = None  # what it was sent to in place of the stream
         self._account, self._voice_url, self._status_url = account, voice_url, status_url
         self._stream_sid, self._sequence = f"MZ{secrets.token_hex(16)}", itertools.count(1)
         self._socket: ClientConnection | None = None
@@ -133,10 +126,7 @@ class SimulatedCall:
 
     async def _post(self, url: str, status: str) -> str:
         form = self.fields | {"ApiVersion": "2010-04-01", "CallStatus": status}
-        headers = {signature.HEADER: signature.sign(self._account.auth_token, url, form.items())}
-        async with self._account.http.post(url, data=form, headers=headers) as response:
-            response.raise_for_status()
-            return await response.text()
+        return await self._account.post(url, form)
 
     async def _receive(self) -> None:
         assert self._socket

@@ -1,4 +1,4 @@
-"""Twilio on loopback, for the demo and the tests: its Calls API, and the calls that it carries.
+"""Twilio on loopback, for the demo and the tests: its API, and the calls and texts that it carries.
 
 It follows Twilio's published protocol. Passing against it is no proof of passing against Twilio.
 """
@@ -6,34 +6,38 @@ It follows Twilio's published protocol. Passing against it is no proof of passin
 import asyncio
 import secrets
 from typing import Self
+from xml.etree import ElementTree
 
 import aiohttp
 from aiohttp import web
 from pydantic import SecretStr
 
-from adapters.telephony.twilio.carrier import TwilioSettings
-from adapters.telephony.twilio.simulated_call import Account, SimulatedCall
+from adapters.telephony.twilio.account import TwilioSettings
+from adapters.telephony.twilio.simulated_call import SimulatedCall
+from adapters.telephony.twilio.simulated_page import SimulatedAccount, SimulatedPage
 
 NUMBER = "+12025550100"
 
 
 class SimulatedTwilio:
-    account: Account
+    account: SimulatedAccount
     settings: TwilioSettings  # what a gateway needs to use this in place of Twilio
 
     def __init__(self) -> None:
         self.calls: dict[str, SimulatedCall] = {}
         self.failures: list[int] = []  # HTTP statuses for the next requests to get
-        self.requests: list[list[tuple[str, str]]] = []
+        self.requests: list[list[tuple[str, str]]] = []  # other than for pages
+        self.pages: list[SimulatedPage] = []  # texts, and calls that bring their own words
+        self.page_failures: list[int] = []
         self._ringing: asyncio.Queue[SimulatedCall] = asyncio.Queue(1000)
 
     async def __aenter__(self) -> Self:
         http = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=15))
-        self.account = Account(f"AC{secrets.token_hex(16)}", secrets.token_hex(16), http)
-        app, calls = web.Application(), f"/2010-04-01/Accounts/{self.account.sid}/Calls"
-        app.add_routes(
-            [web.post(f"{calls}.json", self._create), web.post(calls + "/{sid}.json", self._update)]
-        )
+        self.account = SimulatedAccount(f"AC{secrets.token_hex(16)}", secrets.token_hex(16), http)
+        app, base = web.Application(), f"/2010-04-01/Accounts/{self.account.sid}"
+        app.router.add_post(f"{base}/Calls.json", self._create)
+        app.router.add_post(f"{base}/Messages.json", self._create)
+        app.router.add_post(base + "/Calls/{sid}.json", self._update)
         self._runner = web.AppRunner(app, access_log=None)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
@@ -55,6 +59,17 @@ class SimulatedTwilio:
         fields = {"Direction": "inbound", "From": number, "To": NUMBER}
         return self._add(fields, f"{gateway_url}/twilio/voice", f"{gateway_url}/twilio/status")
 
+    async def text_in(self, number: str, words: str, gateway_url: str) -> str | None:
+        """Somebody texts the gateway's number. Returns its reply."""
+        form = {
+            "From": number,
+            "To": NUMBER,
+            "Body": words,
+            "MessageSid": f"SM{secrets.token_hex(16)}",
+        }
+        twiml = await self.account.post(f"{gateway_url}/twilio/sms", form)
+        return ElementTree.fromstring(twiml).findtext("Message")
+
     async def next_ringing(self) -> SimulatedCall:
         """The next call that the gateway places."""
         call = await asyncio.wait_for(self._ringing.get(), 15)
@@ -68,6 +83,9 @@ class SimulatedTwilio:
 
     async def _create(self, request: web.Request) -> web.Response:
         form = await self._accept(request)
+        if "Url" not in form:
+            self.pages.append(page := SimulatedPage(self.account, form))
+            return web.json_response({"sid": page.sid, "status": "queued"}, status=201)
         fields = {"Direction": "outbound-api", "From": form["From"], "To": form["To"]}
         call = self._add(fields, form["Url"], form["StatusCallback"])
         self._ringing.put_nowait(call)
@@ -79,6 +97,10 @@ class SimulatedTwilio:
             return web.json_response(
                 {"code": 21220, "message": "Call is not in-progress"}, status=400
             )
+        if "Twiml" in form:
+            call.redirected = SimulatedPage(self.account, form)
+            await call.drop()
+            return web.json_response({"sid": call.sid, "status": "in-progress"})
         call.ended_by_gateway = True
         await call.hang_up(form["Status"])
         return web.json_response({"sid": call.sid, "status": form["Status"]})
@@ -88,9 +110,12 @@ class SimulatedTwilio:
         if request.headers.get("Authorization") != expected:
             raise web.HTTPUnauthorized
         form = [(name, str(value)) for name, value in (await request.post()).items()]
-        self.requests.append(form)
-        if self.failures:
+        fields = dict(form)
+        is_page = "To" in fields and "Url" not in fields
+        if not is_page:
+            self.requests.append(form)
+        if failures := self.page_failures if is_page else self.failures:
             failure = web.HTTPError(text='{"message": "A simulated failure"}')
-            failure.set_status(self.failures.pop(0))
+            failure.set_status(failures.pop(0))
             raise failure
-        return dict(form)
+        return fields

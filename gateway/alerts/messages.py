@@ -1,0 +1,138 @@
+"""An alert as each reader gets it. Only the API, screens and a responder's ear get a door code."""
+
+import re
+from typing import Any
+
+from gateway.alerts.alert import Alert
+from gateway.alerts.deliveries import Recipient
+from memory.basics import one_line, shorten
+from memory.confidential import WITHHELD, withheld
+from memory.text import join
+from personas.countries import services
+from personas.languages import DEFAULT_LANGUAGE, PagingPhrase, packs
+
+_PUBLIC = {
+    "id", "state", "level", "kinds", "words", "caller", "call_id", "country", "emergency_contacts",
+    "snapshot", "created_at", "updated_at", "acknowledged_by", "acknowledged_at", "resolved_by",
+    "outcome", "revision", "group", "test",
+}  # fmt: skip
+_LONGEST_WORDS, _LONGEST_ADDRESS = 240, 160  # so that a text stays well within a carrier's limit
+_CODE_IN_AN_ADDRESS = re.compile(
+    r"(?is)(\b((?<!post )(?<!zip )code|pin|key ?safe|lock ?box)\b|密码).*"
+)
+
+
+def public(alert: Alert) -> dict[str, Any]:
+    return {
+        **alert.model_dump(mode="json", include=_PUBLIC),
+        "line": alert.line and alert.line.state,
+        "suggested_action": Message(alert, DEFAULT_LANGUAGE).action,
+        **progress(alert),
+    }
+
+
+def progress(alert: Alert) -> dict[str, Any]:
+    return {
+        "timeline": [moment.model_dump(mode="json") for moment in alert.timeline],
+        "deliveries": [delivery.public() for delivery in alert.deliveries],
+    }
+
+
+def for_a_webhook(alert: Alert) -> dict[str, Any]:
+    shown = {k: v for k, v in public(alert).items() if k not in ("snapshot", "deliveries")}
+    outcome = alert.outcome and _without_codes(alert.outcome, alert)
+    return shown | {"words": _without_codes(alert.words, alert), "outcome": outcome}
+
+
+def reply_code(alert: Alert) -> str:
+    return str(1000 + int(alert.id[-8:], 16) % 9000)
+
+
+class Message:
+    def __init__(self, alert: Alert, language: str, *, family: bool = False, more: int = 0) -> None:
+        self._alert, self._family, self._more = alert, family, more
+        self._pack = packs().get(language) or packs()[DEFAULT_LANGUAGE]
+        self.say = self._pack.paging.say
+
+    @classmethod
+    def to(cls, recipient: Recipient, alert: Alert, more: int = 0) -> "Message":
+        return cls(alert, recipient.language, family=recipient.family, more=more)
+
+    @property
+    def who(self) -> str:
+        caller, user_id = self._alert.caller, self._alert.snapshot.get("user_id")
+        return one_line(
+            caller.display_name or caller.phone or user_id or self.say("unknown_caller")
+        )
+
+    @property
+    def headline(self) -> str:
+        """Family hear of the emergency, and not of concerns that came before it."""
+        alert, paging = self._alert, self._pack.paging
+        kinds = alert.emergency_kinds if self._family else alert.kinds
+        names = [paging.kinds[alert.cases.get(kind, kind)] for kind in kinds]
+        about = self._listed([self.who, *names])
+        headline = self.say("headline", level=paging.levels[alert.level], about=about)
+        return join([self.say("test") if alert.test else "", headline])
+
+    @property
+    def action(self) -> str:
+        alert, local = self._alert, services(self._alert.country)
+        number = local.ambulance or self.say("emergency_services")
+        action = self._pack.paging.actions[alert.level].format(ambulance=number)
+        warning = self.say("abuse_warning", police=local.police or self.say("police"))
+        return join([warning if alert.hidden else "", action])
+
+    @property
+    def way_in(self) -> str:
+        """For a responder who has pressed a key, and so is no answering machine."""
+        access = None if self._family else self._alert.snapshot.get("access_notes")
+        return join([self._address, self.say("access", access=access) if access else ""])
+
+    def text(self) -> str:
+        take = self.say("reply_to_take", code=reply_code(self._alert))
+        return "\n".join(filter(None, [*self._story(), self._number, self._address, take]))
+
+    def speech(self) -> str:
+        return join([*self._story(), self.say("press_to_take")])
+
+    def letter(self) -> str:
+        alert = self._alert
+        medicines = alert.snapshot.get("medications", [])
+        contacts = [] if alert.hidden else alert.emergency_contacts
+        lists: dict[PagingPhrase, list[str]] = {
+            "allergies": alert.snapshot.get("allergies", []),
+            "medicines": [join([each["name"], each["dose"] or ""]) for each in medicines],
+            "contacts": [f"{c.name} {c.phone}" for c in contacts if not c.do_not_notify],
+        }
+        record = [self.say(k, **{k: self._listed(v)}) for k, v in lists.items() if v]
+        take = self.say("mail_to_take", id=alert.id)
+        return "\n".join(filter(None, [*self._story(), self._number, self._address, *record, take]))
+
+    def _story(self) -> list[str]:
+        alert = self._alert
+        words = alert.climb.cause if self._family else alert.words
+        words = one_line(_without_codes(words, alert))
+        if len(words) > _LONGEST_WORDS:
+            words = f"{words[: _LONGEST_WORDS // 2]} ... {words[-_LONGEST_WORDS // 2 :]}"
+        said = self.say("said", words=words) if words and alert.call_id else words
+        more = self.say("more", count=self._more) if self._more else ""
+        return [self.headline, said, self.action, more]
+
+    @property
+    def _number(self) -> str:
+        return self._alert.caller.phone or "" if self._alert.caller.display_name else ""
+
+    @property
+    def _address(self) -> str:
+        address = _CODE_IN_AN_ADDRESS.sub(WITHHELD, self._alert.snapshot.get("address") or "")
+        return address and self.say("address", address=shorten(one_line(address), _LONGEST_ADDRESS))
+
+    def _listed(self, items: list[str]) -> str:
+        return self._pack.say("list_separator").join(items)
+
+
+def _without_codes(words: str, alert: Alert) -> str:
+    """A code given alone, as an answer, looks like any number. So long numbers go too."""
+    on_record = re.findall(r"\d{3,}", alert.snapshot.get("access_notes") or "")
+    return re.sub("|".join([r"\d([ -]?\d){3,}", *on_record]), WITHHELD, withheld(words))
