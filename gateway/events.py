@@ -19,7 +19,7 @@ from memory.basics import now, stable_id
 from memory.call_log import Turn
 from memory.callers import Handle
 from memory.calls import Call, Calls
-from memory.confidential import withheld
+from memory.confidential import without_codes
 from memory.documents import DocType
 from memory.errors import NotFound, NotifierFailed
 from memory.people import People
@@ -125,11 +125,14 @@ class Events:
         if event == "call.turn":
             if (index := int(about[1])) >= len(turns):
                 raise NotFound("expired")
-            turn = turns[index].model_copy(update={"text": withheld(turns[index].text)})
+            turn = turns[index].model_copy(update={"text": without_codes(turns[index].text)})
             return turn.at or now(), data | {"index": index, "turn": turn}
         if call.answered_at and not call.wrapped_up:
             raise _NotYet
-        ended = {"duration_seconds": call.duration_seconds, "summary": summary}
+        ended = {
+            "duration_seconds": call.duration_seconds,
+            "summary": summary and without_codes(summary),
+        }
         return call.ended_at or now(), data | ended
 
     async def _logged(self, call: Call, turns: list[Turn]) -> tuple[str | None, list[Turn]]:

@@ -105,20 +105,30 @@ class Journal:
         )
 
     async def write_alert(
-        self, alert_id: str, change: changes.Change, known: Alert | None, seconds: float
+        self,
+        alert_id: str,
+        change: changes.Change,
+        known: Alert | None,
+        seen: Alert | None,
+        seconds: float,
     ) -> Alert | None:
-        """The alert as the store then has it, or None if the change was spooled or dropped."""
+        """The alert as the store then has it, or None if the change was spooled or dropped.
+
+        `known` is how it stands on this replica, and `seen` is how the store last had it.
+        """
         entry = Entry(subject=alert_id, change=change)
         if known and not isinstance(change, Reported):
             entry.who, entry.began = Handle.at(known.about), known.created_at
-        return await self._write(entry, seconds)
+        return await self._write(entry, seconds, seen)
 
-    async def _write(self, entry: Entry, seconds: float = WRITE_SECONDS) -> Alert | None:
+    async def _write(
+        self, entry: Entry, seconds: float = WRITE_SECONDS, seen: Alert | None = None
+    ) -> Alert | None:
         subject = entry.subject
         if subject not in self._newest_spooled:
             try:
                 async with within(seconds):
-                    return await self._apply(entry)
+                    return await self._apply(entry, seen)
             except StoreDown as error:
                 slow = isinstance(entry.change, Forgotten)  # it reads their whole history
                 if not (slow or self._newest_spooled or self._spooling.locked()):
@@ -189,7 +199,7 @@ class Journal:
             log.exception("A spooled write is kept as %s", await self._spool.set_aside(name))
         await self._spool.remove(name)
 
-    async def _apply(self, entry: Entry) -> Alert | None:
+    async def _apply(self, entry: Entry, seen: Alert | None = None) -> Alert | None:
         subject, change = entry.subject, entry.change
         if await self._is_erased(entry):
             if isinstance(change, CallSaved):
@@ -201,7 +211,7 @@ class Journal:
                 report = change.report
                 if await self._tombstones.erased_at(Handle(id=report.caller.id)):
                     change = Reported(report=report.without_person())
-            return await self._alerts.apply(subject, change)
+            return await self._alerts.apply(subject, change, seen)
         return None
 
     async def _store(self, call_id: str, change: Change, who: Handle) -> None:

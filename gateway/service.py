@@ -91,11 +91,14 @@ async def open_gateway(
             switchboard,
             dialler,
             screens,
-            Escalation(records.desk, records.plans, screens, notifiers, settings.language),
+            Escalation(
+                records.desk, records.plans, records.standby, screens, notifiers, settings.language
+            ),
             Answers(records.desk, carriers),
         )
         await _recover(gateway)
         stack.enter_context(records.desk.watch(screens.show))
+        stack.enter_context(records.desk.watch(gateway.escalation.see_alert))
         stack.push_async_callback(conversations.close)
         stack.push_async_callback(dialler.close)
         stack.push_async_callback(gateway.escalation.close)
@@ -125,6 +128,7 @@ def _start_duties(gateway: Gateway, http: aiohttp.ClientSession) -> Background:
 
     duties.repeat(records.desk.listen, 0.5)
     duties.repeat(records.desk.refresh, 5)
+    duties.repeat(records.desk.keep_copies, 0.5)
     duties.repeat(records.plans.refresh, 1)
     duties.repeat(records.standby.listen, 0.5)
     duties.repeat(records.standby.catch_up, 0.01)

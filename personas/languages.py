@@ -192,8 +192,14 @@ PagingPhrase = Literal[
     "contacts", "more", "reply_to_take", "mail_to_take", "press_to_take", "press_to_speak",
     "yours", "reply_when_done", "resolved", "taken_by", "is_over", "say_which", "none_waiting",
     "needs_outcome", "putting_through", "handing_over", "not_on_the_line", "memory", "memory_over",
-    "abuse_warning", "emergency_services", "police",
+    "abuse_warning", "emergency_services", "police", "lapsed", "number", "hint",
 ]  # fmt: skip
+
+
+class Replies(Input):
+    taking: Pattern
+    done: Pattern
+    doubt: Pattern
 
 
 class Paging(Input):
@@ -203,6 +209,7 @@ class Paging(Input):
     levels: dict[str, str]
     actions: dict[str, str]
     kinds: dict[Kind | Case, str]
+    replies: Replies
 
     def say(self, phrase: PagingPhrase, **slots: object) -> str:
         return self.lines[phrase].format(**slots)

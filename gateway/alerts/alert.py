@@ -5,8 +5,8 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, Field
 
-from gateway.alerts.deliveries import Delivery, Event
-from memory.basics import Record, Timestamp, new_id, now, unset
+from gateway.alerts.deliveries import Delivery, Event, Recipient
+from memory.basics import Record, Timestamp, new_id, now, shorten, unset
 from memory.callers import Contact, Handle
 from memory.person import OpenAlert
 from personas.crisis.words import Danger
@@ -17,6 +17,7 @@ AlertLevel = Literal["concern", "welfare", "emergency"]
 LineState = Literal["dropped", "restored", "lost", "transferred"]  # a dropped one is being rung
 
 LEVELS: tuple[AlertLevel, ...] = get_args(AlertLevel)  # the mildest first
+_LONGEST_CAUSE = 500
 
 
 class AlertCaller(BaseModel):
@@ -68,6 +69,7 @@ class Situation(BaseModel):
     line: Line | None = None
     leg: Leg | None = None
     ladder: str | None = None
+    details_at: Timestamp | None = None  # when the caller's record, as shown here, was last changed
     group: Literal["anonymous"] | None = None
     test: bool = False
     webhook: bool = False  # one is set up, and must be told of each event
@@ -103,10 +105,16 @@ class Climb(BaseModel):
 
     opened_at: Timestamp
     since: Timestamp  # the ladder's clock, which a new danger in an untaken alert does not reset
+    danger_at: Timestamp  # of the latest danger. A lapse opens the alert with none
+    lapsed_by: str | None = None
     cause: str = ""  # the words that opened it
     steps: list[int] = []  # that have been taken
     repeats: int = 0
     climbed_at: Timestamp | None = None
+
+    @classmethod
+    def starting(cls, at: datetime, cause: str = "") -> Self:
+        return cls(opened_at=at, since=at, danger_at=at, cause=shorten(cause, _LONGEST_CAUSE))
 
 
 class Alert(Situation, Record):
@@ -122,9 +130,7 @@ class Alert(Situation, Record):
     call_ids: list[str] = []
     drops: int = 0  # of the line
     raised_under: str | None = None  # the number, before we knew that it was this person's alone
-    climb: Climb = Field(
-        default_factory=lambda its: Climb(opened_at=its["created_at"], since=its["created_at"])
-    )
+    climb: Climb = Field(default_factory=lambda its: Climb.starting(its["created_at"]))
     timeline: list[Moment] = []
     deliveries: list[Delivery] = []
     due_at: Timestamp | None = None  # of the next delivery
@@ -145,6 +151,14 @@ class Alert(Situation, Record):
         return Kind.ABUSE in self.kinds
 
     @property
+    def family(self) -> list[Contact]:
+        """The contacts who may be told."""
+        return [] if self.hidden else [c for c in self.emergency_contacts if not c.do_not_notify]
+
+    def may_know(self, recipient: Recipient) -> bool:
+        return not recipient.family or any(c.phone == recipient.address for c in self.family)
+
+    @property
     def for_a_bot(self) -> OpenAlert | None:
         if self.state == "resolved" or self.hidden:
             return None
@@ -161,6 +175,15 @@ class Alert(Situation, Record):
             news |= {"level": "emergency", "kinds": unanswered, "emergency_kinds": unanswered}
         return Report(**self.situation | news, id=id, only_words=not unanswered)
 
+    def concerns(self) -> Report | None:
+        """Those of its kinds that are only concerns, as a report of their own."""
+        kinds = [kind for kind in self.kinds if kind not in self.emergency_kinds]
+        alone = {"level": "concern", "kinds": kinds, "emergency_kinds": [], "cases": {}}
+        fresh = {"line": None, "leg": None, "created_at": now()}
+        return (
+            Report(**self.situation | alone | fresh) if kinds and self.level != "concern" else None
+        )
+
     def erased(self, now: datetime) -> Self:
         """A blank to stand in for it on screens."""
         nothing = ("kinds", "emergency_kinds", "emergency_contacts", "timeline", "deliveries")
@@ -169,7 +192,7 @@ class Alert(Situation, Record):
             "outcome": "The caller's record was erased.",
             "resolved_by": "Kinline",
             "caller": AlertCaller(id=None, phone=None, display_name=None),
-            "climb": Climb(opened_at=now, since=now),
+            "climb": Climb.starting(now),
             "updated_at": now,
             "revision": self.revision + 1,
             **dict.fromkeys(("words", "about", "raised_under"), ""),

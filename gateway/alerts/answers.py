@@ -1,8 +1,8 @@
 """What comes back from responders' phones. Only a key press or a reply takes an alert."""
 
-import re
 from collections.abc import Mapping
 from contextlib import suppress
+from time import monotonic
 
 from adapters.telephony.carrier import Carrier
 from adapters.telephony.paging import Script
@@ -11,25 +11,25 @@ from gateway.alerts.changes import Dispatched
 from gateway.alerts.deliveries import Delivery, Recipient
 from gateway.alerts.desk import AlertDesk
 from gateway.alerts.messages import Message, reply_code
+from gateway.alerts.replies import read_reply
 from memory.basics import new_id, now, shorten
 from memory.callers import Handle
 from memory.errors import CarrierFailed, Conflict, NotFound
-from memory.text import join, normalised
+from memory.text import join
 from personas.languages import DEFAULT_LANGUAGE, packs
 
 _TAKE, _SPEAK = "1", "2"
-# The whole text must fit, so that neither an automatic reply nor a quoted "like" counts.
-_TAKING = re.compile(r"(?i)(?:(?:ack|take|ok|okay|yes|1|收到|好的?|接手)\b)?\W*(?P<code>\d{4})?\W*")
-_RESOLVING = re.compile(r"(?is)(?P<code>\d{4})?\W*(?:done\b|完成)\W*(?P<outcome>.*)")
+_SECONDS_BETWEEN_HINTS = 600  # since a hint may set off an automatic reply
 
 
 class Answers:
     def __init__(self, desk: AlertDesk, carriers: Mapping[str, Carrier]) -> None:
         self._desk, self._carriers = desk, carriers
+        self._hinted: dict[str, float] = {}
 
     async def pressed(self, page: str, key: str) -> Script:
         alert, to = await self._find(page)
-        if not (alert and to) or (to.family and alert.hidden):
+        if not (alert and to and alert.may_know(to)):
             language = to.language if to else DEFAULT_LANGUAGE
             return Script(packs()[language].paging.say("none_waiting"), language)
         message = Message.to(to, alert)
@@ -46,27 +46,24 @@ class Answers:
         return Script(join(words), to.language, takes_key=live)
 
     async def texted(self, number: str, words: str) -> str | None:
-        text, theirs = normalised(words).strip(), self._paged(number)
-        resolving = _RESOLVING.fullmatch(text)
-        reply = resolving or (any(map(str.isalnum, text)) and _TAKING.fullmatch(text))
-        if not theirs:
+        if not (theirs := self._paged(number)):
             return None
+        reply = read_reply(words, [reply_code(alert) for alert, _ in theirs])
         say = Message.to(theirs[0][1], theirs[0][0]).say
-        unresolved = [(alert, to) for alert, to in theirs if alert.state != "resolved"]
-        listed = ", ".join(f"{reply_code(a)} ({Message.to(to, a).who})" for a, to in unresolved[:5])
-        if not reply:
-            return None  # an answer could set off an automatic one, and so on for ever
-        if code := reply["code"]:
-            meant = [each for each in unresolved if reply_code(each[0]) == code]
-        else:
-            meant = unresolved
-        if len(meant) > 1 and not code:
-            return say("say_which", alerts=listed)
+        meant = [(alert, to) for alert, to in theirs if alert.state != "resolved"]
+        listed = ", ".join(f"{reply_code(a)} ({Message.to(to, a).who})" for a, to in meant[:5])
+        if reply.wish is None:
+            return say("hint", alerts=listed) if meant and self._may_hint(number) else None
+        if reply.code:
+            meant = [(alert, to) for alert, to in meant if reply_code(alert) == reply.code]
         if not meant:
-            return say("none_waiting" if unresolved else "is_over")
+            return say("is_over")
         alert, to = meant[0]
-        if resolving:
-            return await self._resolve(alert, to, resolving["outcome"])
+        is_theirs = alert.acknowledged_by == to.to
+        if not reply.code and (len(meant) > 1 or (reply.wish == "resolve" and not is_theirs)):
+            return say("say_which", alerts=listed)
+        if reply.wish == "resolve":
+            return await self._resolve(alert, to, reply.outcome)
         message = Message.to(to, alert)
         yours = [say("yours", who=message.who), say("reply_when_done", code=reply_code(alert))]
         return await self._take(alert, to) or join(yours)
@@ -102,9 +99,16 @@ class Answers:
         found = []
         for alert in sorted(self._desk.recent(), key=lambda each: each.urgency):
             theirs = (e for e in alert.deliveries if e.address == number and e.attempts)
-            if to := next((each for each in theirs if not (each.family and alert.hidden)), None):
+            if to := next((each for each in theirs if alert.may_know(each)), None):
                 found.append((alert, to))
         return found
+
+    def _may_hint(self, number: str) -> bool:
+        lately = monotonic() - _SECONDS_BETWEEN_HINTS
+        self._hinted = {each: at for each, at in self._hinted.items() if at > lately}
+        first = number not in self._hinted
+        self._hinted.setdefault(number, monotonic())
+        return first
 
     async def _take(self, alert: Alert, to: Recipient) -> str | None:
         """Why they cannot have it, if they cannot."""
@@ -127,6 +131,8 @@ class Answers:
             return refusal
         with suppress(Conflict):
             await self._desk.resolve(alert.id, shorten(outcome, 2000), to.to)
+            if to.family and (concerns := alert.concerns()):  # which family were never told of
+                await self._desk.report(concerns)
             return message.say("resolved", who=message.who)
         return message.say("is_over")
 

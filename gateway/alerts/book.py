@@ -36,6 +36,10 @@ return ARGV[1]
 """
 
 
+class _Behind(Exception):
+    """The store has less than it was once seen to have."""
+
+
 class AlertBook:
     def __init__(self, people: People) -> None:
         self._people, self._store = people, people.store
@@ -45,11 +49,22 @@ class AlertBook:
         keys = _about(subject), _UNRESOLVED
         return str(await self._store.run("EVAL", _RESERVE, len(keys), *keys, fresh_id))
 
-    async def apply(self, alert_id: str, change: Change) -> Alert | None:
-        """None if there is no such alert."""
-        with suppress(NotFound):
-            return await self._change(alert_id, lambda alert: apply(alert, alert_id, change))
-        return None
+    async def apply(self, alert_id: str, change: Change, seen: Alert | None = None) -> Alert | None:
+        """None if there is no such alert. `seen` is put back first if a failover has lost it."""
+
+        def changed(stored: Alert | None) -> Alert | None:
+            if seen and seen.about and seen.revision > (stored.revision if stored else 0):
+                raise _Behind(seen)
+            return apply(stored, alert_id, change)
+
+        try:
+            return await self._change(alert_id, changed)
+        except NotFound:
+            return None
+        except _Behind as behind:
+            if not await self.was_erased(*behind.args):
+                await self.restore(*behind.args)
+            return await self.apply(alert_id, change)
 
     async def restore(self, copy: Alert, *, replacing: bool = True) -> Alert:
         def newer(stored: Alert | None) -> Alert:

@@ -11,15 +11,16 @@ from pydantic import BaseModel, Field
 
 from gateway.alerts.alert import LEVELS, Alert, AlertCaller, Climb, Moment, Report
 from gateway.alerts.deliveries import Delivery, Recipient, merged
-from memory.basics import Timestamp, shorten, stable_id
+from memory.basics import Timestamp, stable_id
+from memory.callers import Contact
 from memory.person import Person
 
 Entry = TypeVar("Entry")
 
 _WORDS_KEPT = 10_000  # characters at each end; the transcript has the rest
-_LONGEST_CAUSE = 500
 _ENTRIES_KEPT = 150  # at each end of the timeline and the deliveries
 _TICK = timedelta(microseconds=1)
+_DETAILS = ("details_at", "emergency_contacts", "ladder")
 _WEBHOOK = Recipient(channel="webhook", to="webhook")
 
 
@@ -35,8 +36,11 @@ class Reported(BaseModel):
         changes, moments = _additions(alert, report), []
         if _is_new_danger(alert, report):
             level = max(alert.level, report.level, key=LEVELS.index)
-            still_climbing = alert.state == "open" and level == alert.level
-            changes |= _reopening(alert, report.created_at, report.words, still_climbing) | {
+            cause = report.words if report.level == level else alert.climb.cause
+            climb = Climb.starting(max(report.created_at, alert.climb.opened_at + _TICK), cause)
+            if alert.state == "open" and level == alert.level:
+                climb.since = alert.climb.since
+            changes |= _reopening(climb) | {
                 "level": level,
                 "kinds": list(dict.fromkeys(alert.kinds + report.kinds)),
                 "emergency_kinds": list(
@@ -84,7 +88,7 @@ class Resolved(BaseModel):
     outcome: str
 
     def applied_to(self, alert: Alert) -> Alert:
-        if alert.state == "resolved" or self.at < alert.climb.opened_at:
+        if alert.state == "resolved" or self.at < alert.climb.danger_at:
             return alert
         return _changed(
             alert,
@@ -106,11 +110,13 @@ class Lapsed(BaseModel):
     def applied_to(self, alert: Alert) -> Alert:
         if alert.state != "acknowledged" or alert.acknowledged_at != self.acknowledged_at:
             return alert
+        climb = Climb.starting(self.at, alert.climb.cause)
+        climb.danger_at, climb.lapsed_by = alert.climb.danger_at, alert.acknowledged_by
         detail = f"{alert.acknowledged_by} has not resolved it"
         return _changed(
             alert,
             Moment(at=self.at, event="reopened", detail=detail),
-            **_reopening(alert, self.at, alert.climb.cause, still_climbing=False),
+            **_reopening(climb),
         )
 
 
@@ -153,8 +159,25 @@ class Dispatched(BaseModel):
         return alert if deliveries is alert.deliveries else _changed(alert, deliveries=deliveries)
 
 
+class Briefed(BaseModel):
+    """Staff have changed the caller's record."""
+
+    type: Literal["alert_briefed"] = "alert_briefed"
+    details_at: Timestamp
+    emergency_contacts: list[Contact]
+    ladder: str | None
+    record: dict[str, Any]
+
+    def applied_to(self, alert: Alert) -> Alert:
+        if alert.details_at and alert.details_at >= self.details_at:
+            return alert
+        details = {name: getattr(self, name) for name in _DETAILS}
+        return _changed(alert, snapshot=alert.snapshot | self.record, **details)
+
+
 Change = Annotated[
-    Reported | Acknowledged | Resolved | Lapsed | Climbed | Dispatched, Field(discriminator="type")
+    Reported | Acknowledged | Resolved | Lapsed | Climbed | Dispatched | Briefed,
+    Field(discriminator="type"),
 ]
 
 
@@ -173,7 +196,7 @@ def apply(alert: Alert | None, alert_id: str, change: Change) -> Alert | None:
         report_ids=[report.id],
         call_ids=[report.call_id] if report.call_id else [],
         drops=int(bool(report.line and report.line.state == "dropped")),
-        climb=Climb(opened_at=at, since=at, cause=shorten(report.words, _LONGEST_CAUSE)),
+        climb=Climb.starting(at, report.words),
     )
     return _changed(alert, _opening("opened", report))
 
@@ -203,10 +226,13 @@ def _additions(alert: Alert, report: Report) -> dict[str, Any]:
         "snapshot": alert.snapshot | report.snapshot,
         "group": alert.group and report.group,
     }
-    if report.caller.id:
-        changes |= {
-            name: getattr(report, name) for name in ("caller", "emergency_contacts", "ladder")
-        }
+    if alert.details_at and report.details_at and report.details_at < alert.details_at:
+        turns = {k: v for k, v in report.snapshot.items() if k == "last_turns"}
+        changes["snapshot"] = (
+            alert.snapshot | turns
+        )  # a conversation keeps the record it began with
+    elif report.caller.id:
+        changes |= {name: getattr(report, name) for name in ("caller", *_DETAILS)}
     return changes
 
 
@@ -233,10 +259,7 @@ def _opening(event: Literal["opened", "reopened"], report: Report) -> Moment:
     return Moment(at=report.created_at, event=event, by=report.by, detail=detail)
 
 
-def _reopening(alert: Alert, at: datetime, cause: str, still_climbing: bool) -> dict[str, Any]:
-    at = max(at, alert.climb.opened_at + _TICK)
-    since = alert.climb.since if still_climbing else at
-    climb = Climb(opened_at=at, since=since, cause=shorten(cause, _LONGEST_CAUSE))
+def _reopening(climb: Climb) -> dict[str, Any]:
     nobodys = dict.fromkeys(("acknowledged_by", "acknowledged_at", "resolved_by", "outcome"))
     return nobodys | {"state": "open", "climb": climb}
 
@@ -255,19 +278,25 @@ def _changed(alert: Alert, *moments: Moment, **changes: Any) -> Alert:
 
 def _telling(alert: Alert, moment: Moment) -> list[Delivery]:
     """The webhook hears of every event, and PagerDuty of what ends its incidents."""
-    told = [_WEBHOOK] if alert.webhook else []
+    told = {_WEBHOOK: moment.at} if alert.webhook else {}
     if moment.event in ("acknowledged", "resolved"):
-        keys = {each.address for each in alert.deliveries if each.channel == "pagerduty"}
-        told += [Recipient(channel="pagerduty", to="PagerDuty", address=k) for k in sorted(keys)]
+        for each in alert.deliveries:
+            if each.channel == "pagerduty":
+                to = Recipient(channel="pagerduty", to=each.to, address=each.address)
+                # It must not overtake a trigger that is on its way.
+                after = each.due_at if each.due_at and each.state == "sending" else moment.at
+                told[to] = max(
+                    told.get(to, moment.at), after if each.purpose == "page" else moment.at
+                )
     source = f"{alert.id} {moment.event} {moment.at}"
     return [
-        Delivery.new(stable_id("delivery", f"{source} {to.address}"), moment.event, to, moment.at)
-        for to in told
+        Delivery.new(stable_id("delivery", f"{source} {to.address}"), moment.event, to, at)
+        for to, at in told.items()
     ]
 
 
 def _is_outdated(delivery: Delivery, alert: Alert) -> bool:
-    if delivery.family and alert.hidden:
+    if not alert.may_know(delivery):
         return True
     if delivery.purpose == "page":
         return alert.state != "open" or delivery.created_at < alert.climb.opened_at

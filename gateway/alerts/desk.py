@@ -14,12 +14,13 @@ from weakref import WeakValueDictionary
 from gateway.alerts.alert import Alert, Report
 from gateway.alerts.book import CHANNEL, AlertBook
 from gateway.alerts.changes import Acknowledged, Change, Reported, Resolved, apply
+from gateway.alerts.copies import Copies
 from gateway.journal import WRITE_SECONDS, Journal
 from memory.basics import new_id, now
 from memory.errors import Conflict, NotFound, StoreDown
 from memory.store import Store, within
 
-_REFRESH_SECONDS = 1
+_REFRESH_SECONDS, _RECOVERY_SECONDS = 1, 2
 _DECIDING_SECONDS = 2  # a store that is only slow must still pick one taker, or one sender
 _SETTLED_KEPT = 1000  # so that a late message cannot bring one back
 
@@ -27,7 +28,10 @@ Watcher = Callable[[Alert, Alert | None], None]  # the alert, and how it stood b
 
 
 class AlertDesk:
-    def __init__(self, store: Store, book: AlertBook, journal: Journal, *, webhook: bool) -> None:
+    def __init__(
+        self, store: Store, book: AlertBook, journal: Journal, copies: Copies, *, webhook: bool
+    ) -> None:
+        self._copies = copies
         self._store, self._book, self._journal, self._webhook = store, book, journal, webhook
         self._stored: dict[str, Alert] = {}
         self._spooled: dict[str, list[Change]] = {}
@@ -73,6 +77,7 @@ class AlertDesk:
         alerts = {each.id: each for each in [*await self._book.about(subjects), *ours]}
         for alert in alerts.values():
             self._receive(await self._book.erase(alert))
+            await self._copies.remove(alert.id)
         await self._book.unfile(subjects)
         return len(alerts)
 
@@ -126,10 +131,20 @@ class AlertDesk:
             self._watchers.discard(watcher)
 
     async def recover(self) -> None:
-        """At start-up, take up what never reached the store."""
-        await self.unresolved()
+        """At start-up, take up what the store has, and what never reached it."""
+        try:
+            async with within(_RECOVERY_SECONDS):
+                await self.refresh()
+        except StoreDown:
+            for copy in await self._copies.read():
+                self._receive(copy)
         for alert_id, change in await self._journal.spooled_alert_changes():
             self._lay_over(alert_id, change)
+
+    async def keep_copies(self) -> None:
+        await self._copies.keep(
+            {id_: self._stored[id_] for id_ in self._held if id_ in self._stored}
+        )
 
     async def refresh(self) -> None:
         ours, copies = dict(self._held), dict(self._stored)
@@ -141,7 +156,7 @@ class AlertDesk:
                 stored[alert_id] = alert.erased(now())
             # The store can lose its latest writes in a failover, or not have had them yet.
             elif alert_id not in stored:
-                stored[alert_id] = await self._book.restore(copy or alert, replacing=False)
+                stored[alert_id] = await self._book.restore(copy or alert, replacing=bool(copy))
             elif copy and copy.revision > stored[alert_id].revision:
                 stored[alert_id] = await self._book.restore(copy)
         for alert in stored.values():
@@ -166,14 +181,13 @@ class AlertDesk:
         known = self._held.get(alert_id) or await self.get(alert_id)
         change = make(max(now(), known.climb.opened_at))  # another replica's clock may be ahead
         alert = await self._write(alert_id, change, _DECIDING_SECONDS)
-        if alert and alert.about and change.at < alert.climb.opened_at:
+        if alert and alert.state != "resolved" and change.at < alert.climb.opened_at:
             raise Conflict("This alert has just been opened again. Look at it.", code="reopened")
         return alert or known
 
     async def _write(self, alert_id: str, change: Change, seconds: float) -> Alert | None:
-        if stored := await self._journal.write_alert(
-            alert_id, change, self.known(alert_id), seconds
-        ):
+        known, seen = self.known(alert_id), self._stored.get(alert_id)
+        if stored := await self._journal.write_alert(alert_id, change, known, seen, seconds):
             self._receive(stored)
         else:
             self._lay_over(alert_id, change)

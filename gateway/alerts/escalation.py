@@ -18,7 +18,9 @@ from gateway.alerts.desk import AlertDesk
 from gateway.alerts.ladder import Circumstances, group_leader, next_move
 from gateway.alerts.notifiers import Notifier, Parcel
 from gateway.alerts.plans import Plans
+from gateway.alerts.reports import briefing
 from gateway.alerts.screens import Screens
+from gateway.alerts.standby import Standby
 from gateway.background import Background
 from memory.basics import new_id, now
 from memory.errors import Unavailable
@@ -35,12 +37,14 @@ class Escalation:
         self,
         desk: AlertDesk,
         plans: Plans,
+        standby: Standby,
         screens: Screens,
         notifiers: Mapping[Channel, Notifier],
         language: str,
     ) -> None:
         self._desk, self._plans, self._screens = desk, plans, screens
         self._notifiers, self._language = notifiers, language
+        self._standby = standby
         self.channels = frozenset(notifiers)
         self.clock: Callable[[], datetime] = now
         self.swept_at = monotonic()
@@ -62,15 +66,30 @@ class Escalation:
             leader = group_leader(self._desk.group(), at.now) if grouped else None
             for alert in held:
                 follows = alert.group and alert.state == "open" and alert is not leader
-                move = None if follows or alert.id in self._tended else next_move(alert, at)
+                move = self._briefing(alert) or (None if follows else next_move(alert, at))
                 if alert.id not in self._tended and (move or self._due(alert)):
                     self._tended.add(alert.id)
                     self._tasks.start(self._tend(alert.id, move))
         self.swept_at = monotonic()
 
+    def see_alert(self, alert: Alert, before: Alert | None) -> None:
+        """An erased alert has no record to hold a delivery, so its incidents get one attempt."""
+        if before and not alert.about:
+            for each in {
+                e.address: e for e in before.deliveries if e.channel == "pagerduty"
+            }.values():
+                ending = each.model_copy(update={"purpose": "resolved"})
+                self._tasks.start(self._attempt(Parcel(alert, ending)))
+
     async def close(self) -> None:
         await self._tasks.finish(3)
         await self._tasks.stop()
+
+    def _briefing(self, alert: Alert) -> Change | None:
+        if alert.state == "resolved" or not alert.caller.id:
+            return None
+        person = self._standby.changed_since(alert.caller.id, alert.details_at)
+        return briefing(person) if person else None
 
     async def _tend(self, alert_id: str, move: Change | None) -> None:
         try:

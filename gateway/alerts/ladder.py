@@ -13,6 +13,7 @@ from memory.basics import stable_id
 from memory.callers import Contact
 
 _GROUP_RESTS = timedelta(minutes=5)
+_LAST_RESORT = Step(after_seconds=0, to=["staff", "pagerduty"])  # if a last step reaches nobody
 
 
 @dataclass(frozen=True)
@@ -82,47 +83,61 @@ def _is_due(step: Step, alert: Alert, at: Circumstances) -> bool:
             return True
         case "rota" if not at.shift:
             return True
-        case "contacts" if not (_contacts(alert) and "call" in at.channels):
+        case "contacts" if not (alert.family and "call" in at.channels):
             return True
     return (at.now - alert.climb.since).total_seconds() >= step.after_seconds
 
 
 def _climb(alert: Alert, at: Circumstances, steps: dict[int, Step], repeats: int) -> Climbed:
+    when = max(at.now, alert.climb.opened_at)  # another replica's clock may be ahead
+    pages = _pages(alert, at, steps, repeats, when)
+    last = len(at.plan.ladder(alert.ladder, alert.level).steps) - 1
+    if last in steps and not pages:
+        pages = _pages(alert, at, {last: _LAST_RESORT}, repeats, when)
+    opened_at = alert.climb.opened_at
+    return Climbed(opened_at=opened_at, at=when, steps=list(steps), repeats=repeats, pages=pages)
+
+
+def _pages(
+    alert: Alert, at: Circumstances, steps: dict[int, Step], repeats: int, when: datetime
+) -> list[Delivery]:
     """Steps that fall due together page each person once."""
-    opened_at, pages = alert.climb.opened_at, dict[str, Delivery]()
-    when = max(at.now, opened_at)  # another replica's clock may be ahead
+    pages: dict[str, Delivery] = {}
     for number, step in steps.items():
         for to in (each for name in step.to for each in _recipients(name, step, alert, at)):
             where = f"{to.channel} {to.address} {to.extension}"
-            page_id = stable_id("delivery", f"{alert.id} {opened_at} {number} {repeats} {where}")
+            source = f"{alert.id} {alert.climb.opened_at} {number} {repeats} {where}"
             if to.channel in at.channels:
-                pages.setdefault(where, Delivery.new(page_id, "page", to, when))
-    return Climbed(
-        opened_at=opened_at, at=when, steps=list(steps), repeats=repeats, pages=list(pages.values())
-    )
+                pages.setdefault(
+                    where, Delivery.new(stable_id("delivery", source), "page", to, when)
+                )
+    return list(pages.values())
 
 
 def _recipients(name: str, step: Step, alert: Alert, at: Circumstances) -> Iterator[Recipient]:
-    for responder in _staff(name, at):
+    for responder in _staff(name, alert, at):
         yield from reach(responder, step.by, at.language)
     if name in ("pagerduty", "everyone"):
         # PagerDuty pages nobody about an incident that has been taken, so each opening has its own.
         incident = f"{alert.id}-{alert.climb.opened_at:%Y%m%d%H%M%S%f}"
         yield Recipient(channel="pagerduty", to="PagerDuty", address=incident, language=at.language)
     if name in ("contacts", "everyone"):
-        for contact in _contacts(alert):
+        everybody: list[Responder | Contact] = [*at.plan.responders, *alert.family]
+        for contact in alert.family:
             relative = Responder.model_construct(**contact.model_dump())
+            if any(e.name == contact.name and e.phone != contact.phone for e in everybody):
+                relative.name += f" ({contact.phone[-4:]})"  # a taker is known by name
             for to in reach(relative, step.by, alert.language):
                 yield to.model_copy(update={"family": True})
 
 
-def _staff(name: str, at: Circumstances) -> list[Responder]:
-    if name in ("staff", "everyone") or (name == "on_call" and not at.shift):
-        return at.plan.responders
-    if at.shift and name in ("on_call", "backup"):
-        name = getattr(at.shift, name)
-    return [responder for responder in at.plan.responders if responder.name == name]
-
-
-def _contacts(alert: Alert) -> list[Contact]:
-    return [] if alert.hidden else [c for c in alert.emergency_contacts if not c.do_not_notify]
+def _staff(role_or_name: str, alert: Alert, at: Circumstances) -> list[Responder]:
+    """A responder who is also one of their contacts hears of abuse only if there is no other."""
+    related = {contact.phone for contact in alert.emergency_contacts if alert.hidden}
+    staff = [each for each in at.plan.responders if each.phone not in related] or at.plan.responders
+    name = role_or_name
+    if at.shift and role_or_name in ("on_call", "backup"):
+        name = getattr(at.shift, role_or_name)
+    named = [responder for responder in staff if responder.name == name]
+    stand_ins = staff if role_or_name in ("staff", "everyone", "on_call") else []
+    return named or stand_ins

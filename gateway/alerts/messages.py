@@ -6,7 +6,7 @@ from typing import Any
 from gateway.alerts.alert import Alert
 from gateway.alerts.deliveries import Recipient
 from memory.basics import one_line, shorten
-from memory.confidential import WITHHELD, withheld
+from memory.confidential import WITHHELD, without_codes, without_named_codes
 from memory.text import join
 from personas.countries import services
 from personas.languages import DEFAULT_LANGUAGE, PagingPhrase, packs
@@ -17,9 +17,6 @@ _PUBLIC = {
     "outcome", "revision", "group", "test",
 }  # fmt: skip
 _LONGEST_WORDS, _LONGEST_ADDRESS = 240, 160  # so that a text stays well within a carrier's limit
-_CODE_IN_AN_ADDRESS = re.compile(
-    r"(?is)(\b((?<!post )(?<!zip )code|pin|key ?safe|lock ?box)\b|密码).*"
-)
 
 
 def public(alert: Alert) -> dict[str, Any]:
@@ -40,8 +37,8 @@ def progress(alert: Alert) -> dict[str, Any]:
 
 def for_a_webhook(alert: Alert) -> dict[str, Any]:
     shown = {k: v for k, v in public(alert).items() if k not in ("snapshot", "deliveries")}
-    outcome = alert.outcome and _without_codes(alert.outcome, alert)
-    return shown | {"words": _without_codes(alert.words, alert), "outcome": outcome}
+    outcome = alert.outcome and without_codes(alert.outcome)
+    return shown | {"words": without_codes(alert.words), "outcome": outcome}
 
 
 def reply_code(alert: Alert) -> str:
@@ -87,7 +84,9 @@ class Message:
     def way_in(self) -> str:
         """For a responder who has pressed a key, and so is no answering machine."""
         access = None if self._family else self._alert.snapshot.get("access_notes")
-        return join([self._address, self.say("access", access=access) if access else ""])
+        digits = " ".join((self._alert.caller.phone or "").removeprefix("+"))
+        lines = [self._address, access and self.say("access", access=access)]
+        return join([*filter(None, lines), digits and self.say("number", number=digits)])
 
     def text(self) -> str:
         take = self.say("reply_to_take", code=reply_code(self._alert))
@@ -99,11 +98,10 @@ class Message:
     def letter(self) -> str:
         alert = self._alert
         medicines = alert.snapshot.get("medications", [])
-        contacts = [] if alert.hidden else alert.emergency_contacts
         lists: dict[PagingPhrase, list[str]] = {
             "allergies": alert.snapshot.get("allergies", []),
             "medicines": [join([each["name"], each["dose"] or ""]) for each in medicines],
-            "contacts": [f"{c.name} {c.phone}" for c in contacts if not c.do_not_notify],
+            "contacts": [f"{c.name} {c.phone}" for c in alert.family],
         }
         record = [self.say(k, **{k: self._listed(v)}) for k, v in lists.items() if v]
         take = self.say("mail_to_take", id=alert.id)
@@ -112,12 +110,13 @@ class Message:
     def _story(self) -> list[str]:
         alert = self._alert
         words = alert.climb.cause if self._family else alert.words
-        words = one_line(_without_codes(words, alert))
+        words = one_line(without_codes(words))
         if len(words) > _LONGEST_WORDS:
             words = f"{words[: _LONGEST_WORDS // 2]} ... {words[-_LONGEST_WORDS // 2 :]}"
-        said = self.say("said", words=words) if words and alert.call_id else words
+        said = self.say("said", words=words) if words else ""
         more = self.say("more", count=self._more) if self._more else ""
-        return [self.headline, said, self.action, more]
+        lapsed = self.say("lapsed", name=name) if (name := alert.climb.lapsed_by) else ""
+        return [self.headline, lapsed, said, self.action, more]
 
     @property
     def _number(self) -> str:
@@ -125,14 +124,11 @@ class Message:
 
     @property
     def _address(self) -> str:
-        address = _CODE_IN_AN_ADDRESS.sub(WITHHELD, self._alert.snapshot.get("address") or "")
+        snapshot = self._alert.snapshot
+        address = without_named_codes(snapshot.get("address") or "")
+        for code in re.findall(r"\d{4,}", snapshot.get("access_notes") or ""):
+            address = address.replace(code, WITHHELD)
         return address and self.say("address", address=shorten(one_line(address), _LONGEST_ADDRESS))
 
     def _listed(self, items: list[str]) -> str:
         return self._pack.say("list_separator").join(items)
-
-
-def _without_codes(words: str, alert: Alert) -> str:
-    """A code given alone, as an answer, looks like any number. So long numbers go too."""
-    on_record = re.findall(r"\d{3,}", alert.snapshot.get("access_notes") or "")
-    return re.sub("|".join([r"\d([ -]?\d){3,}", *on_record]), WITHHELD, withheld(words))

@@ -1,6 +1,7 @@
 """Puts together what a responder needs to know."""
 
 from gateway.alerts.alert import AlertCaller, AlertLevel, Report
+from gateway.alerts.changes import Briefed
 from memory.basics import now, shorten
 from memory.callers import Handle
 from memory.person import Person
@@ -50,10 +51,21 @@ def make_report(
         about=subject(call_id, who),
         country=scene.country,
         emergency_contacts=person.caller.emergency_contacts if person else [],
-        snapshot=snapshot | (_record(person) if person else {}),
+        snapshot=snapshot | (_record(person) | {"mood": person.mood} if person else {}),
         created_at=now(),
         ladder=person.caller.ladder if person else None,
+        details_at=person.caller.updated_at if person and who.id else None,
         group="anonymous" if scene.channel == "chat" and not (who.phone or enrolled) else None,
+    )
+
+
+def briefing(person: Person) -> Briefed:
+    caller = person.caller
+    return Briefed(
+        details_at=caller.updated_at,
+        emergency_contacts=caller.emergency_contacts,
+        ladder=caller.ladder,
+        record=_record(person),
     )
 
 
@@ -62,5 +74,4 @@ def _record(person: Person) -> dict[str, object]:
     return person.caller.model_dump(include=shown) | {
         "key_facts": [{"label": fact.label, "content": fact.content} for fact in person.key_facts],
         "allergies": allergies(person),
-        "mood": person.mood,
     }

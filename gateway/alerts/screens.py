@@ -84,7 +84,7 @@ class Screens:
 
 
 def _gist(alert: Alert) -> tuple[object, ...]:
-    return alert.state, alert.about, alert.updated_at, len(alert.report_ids)
+    return alert.state, alert.about, alert.updated_at, len(alert.report_ids), alert.details_at
 
 
 def _frame(kind: str, **fields: object) -> str:

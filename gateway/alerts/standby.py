@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from datetime import datetime
 
 from memory.callers import Handle
 from memory.errors import StoreDown
@@ -17,6 +18,7 @@ class Standby:
         self._people = people
         self._cards: dict[str, str] = {}  # as JSON, which takes a fraction of the room
         self._ids_at: dict[str, set[str]] = defaultdict(set)
+        self._updated_at: dict[str, datetime] = {}
         self._stale: set[str] = set()
         self._all_stale = False
         self._work = asyncio.Event()
@@ -26,6 +28,29 @@ class Standby:
         ids = {who.id} if who.id else self._ids_at.get(who.address or "", set())
         cards = [self._cards[each] for each in ids if each in self._cards]
         return Person.model_validate_json(cards[0]) if len(cards) == 1 else None
+
+    def household(self, who: Handle) -> Person | None:
+        """Everybody at a shared number as one person, with no health details."""
+        ids = sorted(self._ids_at.get(who.address or "", ()))
+        callers = [Person.model_validate_json(self._cards[each]).caller for each in ids]
+        if not callers:
+            return None
+        contacts = [contact for each in callers for contact in each.emergency_contacts]
+        barred = {contact.phone for contact in contacts if contact.do_not_notify}
+        home = next((each for each in callers if each.address), callers[0])
+        shared = {
+            "display_name": " / ".join(filter(None, (each.display_name for each in callers)))
+            or None,
+            "emergency_contacts": list(
+                {c.phone: c for c in contacts if c.phone not in barred}.values()
+            ),
+            **{"medications": [], "chronic_complaints": [], "ladder": None},
+        }
+        return Person(caller=home.model_copy(update=shared))
+
+    def changed_since(self, caller_id: str, moment: datetime | None) -> Person | None:
+        at = self._updated_at.get(caller_id)
+        return self.find(Handle(id=caller_id)) if at and (moment is None or at > moment) else None
 
     async def listen(self) -> None:
         def changed(caller_id: str) -> None:
@@ -70,6 +95,7 @@ class Standby:
         return {person.caller.id for person in people}
 
     def _keep(self, caller_id: str, person: Person | None) -> None:
+        self._updated_at.pop(caller_id, None)
         if card := self._cards.pop(caller_id, None):
             for address in Person.model_validate_json(card).caller.addresses:
                 self._ids_at[address].discard(caller_id)
@@ -77,6 +103,6 @@ class Standby:
                     del self._ids_at[address]
         if person:
             card = Person(caller=person.caller, all_facts=person.key_facts).model_dump_json()
-            self._cards[caller_id] = card
+            self._cards[caller_id], self._updated_at[caller_id] = card, person.caller.updated_at
             for address in person.caller.addresses:
                 self._ids_at[address].add(caller_id)

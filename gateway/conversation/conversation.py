@@ -57,7 +57,9 @@ class Conversation:
         self.call, self.scene = call, replace(scene, person=person and person.for_a_bot())
         self.on_news: Callable[[], None] = lambda: None  # the channel should call `draft_news`
         self._bot, self._journal, self._speaks = bot, records.journal, speaks
-        on_standby = records.standby.find(call.who) if scene.context_missing else None
+        on_standby = None
+        if scene.context_missing:
+            on_standby = records.standby.find(call.who) or records.standby.household(call.who)
         self._alarm = Alarm(call, person or on_standby, records.desk)
         self._hearing = Hearing(records.screener, self._pass_on, self._take_late)
         self._redacting = asyncio.Lock()

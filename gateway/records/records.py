@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from gateway.alerts.book import AlertBook
+from gateway.alerts.copies import Copies
 from gateway.alerts.desk import AlertDesk
 from gateway.alerts.plans import Plans
 from gateway.alerts.standby import Standby
@@ -59,7 +60,10 @@ class Records:
         self.journal = Journal(
             spool, people.tombstones, calls, self.alerts, self.jobs, self.forgetter, self.events
         )
-        self.desk = AlertDesk(store, self.alerts, self.journal, webhook=bool(settings.webhook.url))
+        copies = Copies(settings.data_dir / "alerts")
+        self.desk = AlertDesk(
+            store, self.alerts, self.journal, copies, webhook=bool(settings.webhook.url)
+        )
         self.wrap_up = WrapUp(
             settings, people, calls, self.alerts, self.desk, self.jobs, self.events
         )

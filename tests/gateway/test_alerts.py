@@ -130,12 +130,16 @@ async def test_coming_back_rejoins_an_emergency_and_says_nothing_of_abuse(kinlin
     assert "anybody coming" in (await kinline.alerts())[0]["words"]
 
 
-async def test_an_alert_that_the_store_loses_is_put_back(kinline, store):
+@pytest.mark.parametrize("noticed", [True, False])
+async def test_an_alert_that_the_store_loses_is_put_back(kinline, store, noticed):
     await tell(kinline, "I have fallen")
     (alert,) = await kinline.alerts()
     await store.run("DEL", *await store.run("KEYS", "kinline:{alerts}:*"))
-    await kinline.gateway.records.desk.refresh()
-    assert (await kinline.post(f"/v1/alerts/{alert['id']}/ack"))["words"] == "I have fallen"
+    if noticed:
+        await kinline.gateway.records.desk.refresh()
+    await kinline.post(f"/v1/alerts/{alert['id']}/ack")
+    (stored,) = (await kinline.get("/v1/alerts?state=all"))["alerts"]
+    assert (stored["words"], stored["state"]) == ("I have fallen", "acknowledged")
 
 
 async def test_a_stranger_who_rings_back_before_being_logged_has_one_alert(kinline):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from gateway.alerts.alert import Report
 from gateway.alerts.changes import Acknowledged, Dispatched, Reported, Resolved, apply
 from gateway.alerts.ladder import Circumstances, group_leader, next_move
+from gateway.alerts.messages import Message
 from gateway.alerts.plan import Plan
 
 STAFF = [{"name": name, "phone": f"+1202555011{n}"} for n, name in enumerate(["Ana", "Ben", "Cy"])]
@@ -288,3 +289,46 @@ def test_replaying_all_that_has_happened_changes_nothing(events):
         else:
             night.may(event)
     assert all(change.applied_to(night.alert) is night.alert for change in changes)
+
+
+def test_a_resolution_that_was_held_up_outlasts_a_lapse_but_not_a_new_danger():
+    for more, state in (
+        (lambda n: n.after(minutes=16), "resolved"),
+        (lambda n: n.may("help"), "open"),
+    ):
+        night = Night()
+        night.may()
+        night.taken()
+        late = Resolved(by="Ana", at=night.now, outcome="Lifted")
+        night.after(seconds=1)
+        more(night)
+        night.apply(late)
+        assert night.alert.state == state
+
+
+def test_a_ladder_that_ends_with_nobody_falls_back_on_staff():
+    only_family = {"default": {"emergency": {"steps": [{"after_seconds": 0, "to": ["contacts"]}]}}}
+    assert Night(ladders=only_family).may("abuse") == ["Ana", "Ben", "Cy"]
+
+
+def test_a_responder_who_is_her_daughter_is_not_told_of_abuse():
+    night = Night(screen=False)
+    assert night.may("abuse", emergency_contacts=STAFF[:1]) == ["Ben", "Cy"]
+    assert "Ana" not in night.after(hours=1)
+
+
+def test_a_contact_with_a_nurses_name_is_told_apart_from_her():
+    night = Night()
+    night.may(emergency_contacts=[SUSAN | {"name": "Ana"}])
+    assert night.after(minutes=3) == ["Ana", "Ben", "Ana (0145)"]
+
+
+def test_family_are_not_quoted_a_later_concern_and_all_hear_why_it_pages_again():
+    night = Night()
+    night.may("fall")
+    night.may("self_harm", level="concern")
+    night.after(seconds=1)
+    night.taken()
+    night.after(minutes=15)
+    text = Message(night.alert, "en", family=True).text()
+    assert "Ana took this" in text and "self" not in text

@@ -188,7 +188,7 @@ async def test_an_integrator_hears_the_whole_story_signed_and_without_codes(hook
     assert started["call_id"] == ended["call_id"] and ended["caller_id"] == may["id"]
     assert "a fall" in ended["summary"]
     turns = sorted(await told(receiver, "call.turn", 3), key=lambda each: each["index"])
-    assert turns[1]["turn"]["text"] == "I have fallen. [withheld]"
+    assert turns[1]["turn"]["text"] == "I have fallen. The door code is [withheld]."
     assert "memory" in [each["doc_type"] for each in await told(receiver, "persona.updated", 2)]
     for event in ("opened", "acknowledged", "resolved"):
         assert (await told(receiver, f"alert.{event}"))[0]["caller"]["phone"] == MAY
@@ -251,3 +251,14 @@ async def test_the_heartbeat_stops_while_the_store_is_down(start, receiver, redi
     assert not receiver.requests
     redis.revive()
     await eventually(lambda: receiver.requests)
+
+
+async def test_erasing_her_ends_her_pagerduty_incident(start, receiver):
+    kinline = await start(pagerduty={"url": receiver.url, "routing_key": "key"})
+    await kinline.enrol()
+    await kinline.raise_alert()
+    await delivery(kinline, state="sent")
+    await kinline.client.request("DELETE", HERS)
+    await eventually(lambda: len(receiver.requests) == 2)
+    trigger, end = receiver.bodies
+    assert (end["event_action"], end["dedup_key"]) == ("resolve", trigger["dedup_key"])

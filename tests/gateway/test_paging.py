@@ -78,7 +78,7 @@ async def test_a_text_and_a_call_say_what_happened_and_never_the_door_code(
     assert not re.search(
         "4 ?4 ?7 ?1", re.sub(r"Reply \d+", "", text.words) + call.words + caplog.text
     )
-    assert "code 4471" in await call.press("1")
+    assert "code 4471. Their number is 1 2 0 2" in await call.press("1")
 
 
 async def test_the_alert_has_what_an_ambulance_needs_and_no_bot_gets_the_address(start):
@@ -138,16 +138,11 @@ async def test_a_daughter_takes_and_resolves_it_by_text(kinline, carrier):
 async def test_neither_an_automatic_reply_nor_a_stranger_takes_it(staffed, carrier):
     await staffed.raise_alert()
     text, _ = await paged(carrier, ANA)
-    for words in (
-        "I'm driving with Focus on",
-        f'Liked "{text.words}"',
-        "",
-        "?",
-        "ok but I can't go",
-    ):
-        assert await carrier.text_in(ANA, words, staffed.url) is None
+    hint = await carrier.text_in(ANA, "I'm driving with Focus on", staffed.url)
+    assert f"{code_in(text)} (May)" in hint
+    assert await carrier.text_in(ANA, f'Liked "{text.words}"', staffed.url) is None
     assert await carrier.text_in(BEN, code_in(text), staffed.url) is None
-    assert "No such alert" in await carrier.text_in(ANA, "0000", staffed.url)
+    assert "number" in await carrier.text_in(ANA, "Done with the last one", staffed.url)
     status, _ = await staffed.http(
         "POST", "/twilio/sms", key=None, data={"From": ANA, "Body": "ok"}
     )
@@ -296,7 +291,9 @@ async def test_with_the_store_down_an_alert_pages_is_taken_and_outlives_its_gate
     at_once = {"emergency": {"steps": [{"after_seconds": 0, "to": ["on_call", "contacts"]}]}}
     await kinline.plan(**ROTA, ladders={"default": at_once})
     await kinline.enrol(**HOME)
-    await asyncio.sleep(0.3)
+    earlier = await kinline.raise_alert("202-555-0188")
+    await states_become(kinline, earlier, sms="sent", call="sent")
+    await asyncio.sleep(0.7)
     redis.kill()
     async with kinline.chat() as chat:
         await chat.reply()
@@ -310,13 +307,18 @@ async def test_with_the_store_down_an_alert_pages_is_taken_and_outlives_its_gate
     _, kinline = await commands.serve(**settings)
     taken = await kinline.alert_with(acknowledged_by="Susan")
     await kinline.raise_alert("202-555-0177")
-    await paged(carrier, ANA, 2)
+    await paged(carrier, ANA, 3)
+    await kinline.post(f"/v1/alerts/{earlier['id']}/ack")
     await kinline.post(f"/v1/alerts/{taken['id']}/resolve", outcome="Lifted")
     redis.revive()
 
     async def stored():
         status, body = await kinline.http("GET", "/v1/alerts?state=all")
-        return status == 200 and [a["state"] for a in body["alerts"]] == ["open", "resolved"]
+        return status == 200 and [a["state"] for a in body["alerts"]] == [
+            "open",
+            "resolved",
+            "acknowledged",
+        ]
 
     await eventually(stored)
     assert sum(page.to == SUSAN for page in carrier.pages) == 2
@@ -349,3 +351,41 @@ async def test_erasing_her_leaves_nothing_of_the_paging(staffed, carrier, store)
     await text.report("delivered")
     assert "No such alert" in await call.press("1")
     assert await holding(store, MAY, "Susan", "Orchard") == []
+
+
+async def test_an_open_alert_follows_her_contacts_as_staff_change_them(kinline, carrier):
+    await kinline.enrol()
+    await kinline.raise_alert()
+    text, _ = await paged(carrier, SUSAN)
+    contacts = [
+        {"name": "Susan", "phone": SUSAN, "do_not_notify": True},
+        {"name": "Tom", "phone": BEN},
+    ]
+    await kinline.enrol(emergency_contacts=contacts)
+    await kinline.alert_with(emergency_contacts=contacts)
+    kinline.jump(minutes=5)
+    await paged(carrier, BEN)
+    assert sum(page.to == SUSAN for page in carrier.pages) == 2
+    assert await carrier.text_in(SUSAN, code_in(text), kinline.url) is None
+
+
+async def test_a_concern_outlasts_a_relatives_word_that_all_is_well(kinline, carrier):
+    await kinline.enrol()
+    await kinline.talk("They'd be better off without me", "No")
+    await kinline.raise_alert(level="welfare", kinds=[], words="No answer")
+    text, _ = await paged(carrier, SUSAN)
+    await carrier.text_in(SUSAN, f"{code_in(text)} done, at the shops", kinline.url)
+    (left,) = await kinline.alerts()
+    assert (left["level"], left["kinds"], left["state"]) == ("concern", ["self_harm"], "open")
+
+
+async def test_on_a_shared_line_the_households_contacts_are_paged(kinline, carrier, ring, say):
+    await kinline.enrol(**HOME)
+    toms = [{"name": "Tom", "phone": BEN}]
+    await kinline.post("/v1/callers", phone=MAY, display_name="Joe", emergency_contacts=toms)
+    await asyncio.sleep(0.2)
+    await say(await ring(kinline), FALLEN)
+    await paged(carrier, BEN)
+    text, _ = await paged(carrier, SUSAN)
+    assert all(part in text.words for part in ("May", "Joe", "Orchard"))
+    assert (await kinline.alert_with())["snapshot"]["allergies"] == []

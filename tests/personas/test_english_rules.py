@@ -34,6 +34,8 @@ EMERGENCIES = {
     "overdose": [
         "I took the whole bottle",
         "I swallowed all my pills",
+        "I took some paracetamol, an overdose",
+        "I took 8000 mg",
         "I've taken almost the whole bottle",
         "I almost took the whole bottle",
         "I've taken too many of my pills",
