@@ -29,4 +29,5 @@ def read_as(shape: type[Shape], file: Path) -> Shape:
     try:
         return shape.model_validate(read_toml(file))
     except ValidationError as error:
-        raise SetupNeeded(f"{file}: {bad_input(error)}") from None
+        reason = str(bad_input(error)).removeprefix("body: ")
+        raise SetupNeeded(f"{file}: {reason}") from None

@@ -165,3 +165,9 @@ class Plan(Input):
                 for index, step in enumerate(its.steps):
                     for name in step.to:
                         yield f"ladders.{ladder}.{level}.steps.{index}.to", name, get_args(Role)
+
+
+class NewPlan(Plan):
+    """An empty file or body must not pass for a wish to page nobody."""
+
+    responders: list[Responder] = Field(max_length=50)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from aiohttp import web
 
 from gateway.alerts.alert import LEVELS
-from gateway.alerts.plan import Plan
+from gateway.alerts.plan import NewPlan
 from gateway.api.requests import body_of, gateway_of, records_of, respond
 from gateway.service import Gateway
 from memory.basics import now
@@ -25,7 +25,7 @@ async def get_plan(request: web.Request) -> web.Response:
 
 @routes.put("/v1/escalation")
 async def put_plan(request: web.Request) -> web.Response:
-    await records_of(request).plans.save(await body_of(request, Plan))
+    await records_of(request).plans.save(await body_of(request, NewPlan))
     return _describe(gateway_of(request))
 
 

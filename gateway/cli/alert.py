@@ -12,7 +12,7 @@ import aiohttp
 import typer
 
 from gateway.alerts.alert import AlertLevel
-from gateway.alerts.plan import Plan
+from gateway.alerts.plan import NewPlan
 from gateway.cli.client import Client
 from gateway.cli.records import AsJson, print_json
 from gateway.cli.running import GatewayUrl, client_for, run
@@ -34,7 +34,7 @@ def plan(
     as_json: AsJson = False,
 ) -> None:
     """Show the escalation plan, or save a new one."""
-    new = read_as(Plan, file).model_dump(mode="json") if file else None
+    new = read_as(NewPlan, file).model_dump(mode="json") if file else None
 
     async def action(client: Client) -> None:
         found = await client.request("PUT" if new else "GET", "/v1/escalation", new)

@@ -34,6 +34,7 @@ async def test_a_bad_plan_is_refused_and_the_old_one_stays(kinline, change, caus
     await kinline.plan(**ROTA)
     status, body = await kinline.http("PUT", "/v1/escalation", ROTA | change)
     assert status == 422 and cause in body["error"]
+    assert (await kinline.http("PUT", "/v1/escalation"))[0] == 422
     assert (await kinline.get("/v1/escalation"))["on_call"] == "Ana"
 
 

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 
+from gateway.agents.tools import Tools
 from gateway.alerts import dropped_lines
 from tests.support.bots import ScriptedBot
 from tests.support.running import ANA, BEN, HERS, MAY, ROTA, SUSAN, holding
@@ -99,7 +100,8 @@ async def test_the_alert_has_what_an_ambulance_needs_and_no_bot_gets_the_address
         ["Penicillin"],
         "Warfarin",
     )
-    assert scenes and not re.search("Orchard|4471", repr(scenes))
+    agents = await Tools(kinline.gateway.records, None, None).persona_get_caller(MAY)
+    assert scenes and agents["found"] and not re.search("Orchard|Side gate", repr([scenes, agents]))
 
 
 async def test_only_a_key_takes_it_and_the_second_to_press_is_told_who_has(staffed, carrier):
