@@ -1,7 +1,7 @@
 """Erasure, export and retention."""
 
 import copy
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -15,6 +15,20 @@ TRACES = ("2025550123", "Penicillin", "Susan", "bathroom", "jigsaw", "may@exampl
 SHARED_KEYS = ("kinline:jobs", "kinline:erased:")
 
 
+async def paging_is_done(kinline):
+    """Until its next step, minutes away, an alert then stands still."""
+
+    async def is_done(alert):
+        caller = (await kinline.client.caller(alert.caller.id))["caller"]
+        briefed = alert.details_at == datetime.fromisoformat(caller["updated_at"])
+        return briefed and alert.climb.steps and not alert.due_at
+
+    async def all_are_done():
+        return all([await is_done(alert) for alert in kinline.gateway.records.desk.held()])
+
+    await eventually(all_are_done)
+
+
 async def a_full_life(kinline):
     may = await kinline.enrol(medications=[{"name": "Amlodipine"}])
     await kinline.post(f"{HERS}/handles", user_id="may@example.org")
@@ -24,8 +38,7 @@ async def a_full_life(kinline):
     await kinline.update(identity={"town": "Leeds"}, memory={"2020-01-01": "Jigsaws."})
     placed = await kinline.post("/v1/calls", to=MAY)
     await kinline.post(f"/v1/calls/{placed['call_id']}/end")
-    desk = kinline.gateway.records.desk
-    await eventually(lambda: all(a.climb.steps and not a.due_at for a in desk.held()))  # paged
+    await paging_is_done(kinline)
     return may
 
 
@@ -68,6 +81,7 @@ async def test_m8_erasing_one_person_leaves_another_as_they_were_even_on_a_share
     await kinline.talk("I can't breathe", phone=BILL)
     may = (await kinline.client.caller(MAY))["caller"]
     await kinline.post(f"/v1/caller/{BILL}/handles", phone=MAY, shared=True)
+    await paging_is_done(kinline)
     before = await kinline.get(f"/v1/caller/{BILL}/export")
 
     await erase(kinline, f"/v1/caller/{may['id']}")
