@@ -13,14 +13,15 @@ from datetime import datetime
 from typing import Any
 
 from adapters.notify.webhook import Webhook
+from gateway.records.call_record import read_call
 from gateway.settings import WebhookSettings
-from memory import history, logbook
+from memory import history
 from memory.basics import now, stable_id
-from memory.call_log import Turn
 from memory.callers import Handle
-from memory.calls import Call, Calls
+from memory.calls import Calls
 from memory.confidential import without_codes
 from memory.documents import DocType
+from memory.dossier import Dossier
 from memory.errors import NotFound, NotifierFailed
 from memory.people import People
 
@@ -105,13 +106,12 @@ class Events:
         person = await self._people.find(who := Handle(id=caller_id))
         if not (person and person.versions.get(doc_type, 0) >= int(number)):
             raise NotFound("erased") if await self._people.tombstones.erased_at(who) else _NotYet
-        version = await history.version(await self._people.open(who), doc_type, int(number))
+        version = await history.version(Dossier(self._store, person), doc_type, int(number))
         told = {"doc_type": doc_type, "version": version.version, "source": version.source}
         return version.created_at, {"caller_id": caller_id, "phone": person.caller.phone, **told}
 
     async def _call(self, event: str, *about: Any) -> tuple[datetime, dict[str, Any]]:
-        turns = await self._calls.turns(about[0])  # first, since wrap-up moves them to the log
-        call = await self._calls.get(about[0])
+        call, summary, turns = await read_call(self._calls, self._people, about[0])
         data = {
             "call_id": call.id,
             "caller_id": call.who.id,
@@ -121,9 +121,8 @@ class Events:
         }
         if event == "call.started":
             return call.answered_at or call.created_at, data
-        summary, turns = await self._logged(call, turns)
         if event == "call.turn":
-            if (index := int(about[1])) >= len(turns):
+            if not turns or (index := int(about[1])) >= len(turns):
                 raise NotFound("expired")
             turn = turns[index].model_copy(update={"text": without_codes(turns[index].text)})
             return turn.at or now(), data | {"index": index, "turn": turn}
@@ -134,9 +133,3 @@ class Events:
             "summary": summary and without_codes(summary),
         }
         return call.ended_at or now(), data | ended
-
-    async def _logged(self, call: Call, turns: list[Turn]) -> tuple[str | None, list[Turn]]:
-        logged = None
-        if call.wrapped_up and call.who.id:
-            logged = await logbook.entry(await self._people.open(call.who), call.id)
-        return (logged.summary, logged.transcript or []) if logged else (call.summary, turns)

@@ -75,10 +75,8 @@ async def open_gateway(
         switchboard = Switchboard(settings, keys, carriers, speech, conversations, calls, journal)
         dialler = Dialler(carriers, records, conversations, can_speak=speech is not None)
 
-        screens, notifiers = (
-            Screens(records.store, records.desk),
-            open_notifiers(settings, carriers, http),
-        )
+        screens = Screens(records.store, records.desk)
+        notifiers = open_notifiers(settings, carriers, http)
         gateway = Gateway(
             settings,
             public_url,

@@ -227,10 +227,9 @@ def _additions(alert: Alert, report: Report) -> dict[str, Any]:
         "group": alert.group and report.group,
     }
     if alert.details_at and report.details_at and report.details_at < alert.details_at:
+        # A conversation keeps the record that it began with.
         turns = {k: v for k, v in report.snapshot.items() if k == "last_turns"}
-        changes["snapshot"] = (
-            alert.snapshot | turns
-        )  # a conversation keeps the record it began with
+        changes["snapshot"] = alert.snapshot | turns
     elif report.caller.id:
         changes |= {name: getattr(report, name) for name in ("caller", *_DETAILS)}
     return changes
@@ -280,14 +279,11 @@ def _telling(alert: Alert, moment: Moment) -> list[Delivery]:
     """The webhook hears of every event, and PagerDuty of what ends its incidents."""
     told = {_WEBHOOK: moment.at} if alert.webhook else {}
     if moment.event in ("acknowledged", "resolved"):
-        for each in alert.deliveries:
-            if each.channel == "pagerduty":
-                to = Recipient(channel="pagerduty", to=each.to, address=each.address)
-                # It must not overtake a trigger that is on its way.
-                after = each.due_at if each.due_at and each.state == "sending" else moment.at
-                told[to] = max(
-                    told.get(to, moment.at), after if each.purpose == "page" else moment.at
-                )
+        for each in (e for e in alert.deliveries if e.channel == "pagerduty"):
+            to = Recipient(channel="pagerduty", to=each.to, address=each.address)
+            told.setdefault(to, moment.at)
+            if each.purpose == "page" and each.state == "sending" and each.due_at:
+                told[to] = max(told[to], each.due_at)  # so as not to overtake the trigger
     source = f"{alert.id} {moment.event} {moment.at}"
     return [
         Delivery.new(stable_id("delivery", f"{source} {to.address}"), moment.event, to, at)

@@ -221,9 +221,8 @@ class AlertDesk:
             oldest = next(iter(self._settled))
             for table in (self._settled, self._stored, self._spooled):
                 table.pop(oldest, None)
-        if not (before and _is_same(before, alert)) and (
-            before or not alert.settled or not alert.about
-        ):
+        only_looked_up = before is None and alert.settled and alert.about
+        if not (only_looked_up or (before and _is_same(before, alert))):
             for watcher in self._watchers:
                 watcher(alert, before)
 

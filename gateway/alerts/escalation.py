@@ -64,10 +64,10 @@ class Escalation:
             at = Circumstances(self.clock(), plan, self.channels, screen, self._language)
             grouped = any(alert.group for alert in held)
             leader = group_leader(self._desk.group(), at.now) if grouped else None
-            for alert in held:
+            for alert in (each for each in held if each.id not in self._tended):
                 follows = alert.group and alert.state == "open" and alert is not leader
                 move = self._briefing(alert) or (None if follows else next_move(alert, at))
-                if alert.id not in self._tended and (move or self._due(alert)):
+                if move or self._due(alert):
                     self._tended.add(alert.id)
                     self._tasks.start(self._tend(alert.id, move))
         self.swept_at = monotonic()
@@ -75,9 +75,8 @@ class Escalation:
     def see_alert(self, alert: Alert, before: Alert | None) -> None:
         """An erased alert has no record to hold a delivery, so its incidents get one attempt."""
         if before and not alert.about:
-            for each in {
-                e.address: e for e in before.deliveries if e.channel == "pagerduty"
-            }.values():
+            incidents = {e.address: e for e in before.deliveries if e.channel == "pagerduty"}
+            for each in incidents.values():
                 ending = each.model_copy(update={"purpose": "resolved"})
                 self._tasks.start(self._attempt(Parcel(alert, ending)))
 

@@ -77,10 +77,7 @@ async def resolve(request: web.Request) -> web.Response:
 async def put_through(request: web.Request) -> web.Response:
     gateway, body = gateway_of(request), await body_of(request, PutThrough)
     alert = await gateway.records.desk.get(request.match_info["id"])
-    by, language = (
-        body.by or alert.acknowledged_by or request[KEY_HOLDER],
-        gateway.settings.language,
-    )
+    by = body.by or alert.acknowledged_by or request[KEY_HOLDER]
     responder = next((r for r in gateway.records.plans.current.responders if r.name == by), None)
     if body.phone:
         number = read_field(body.phone, gateway.settings.region, "phone")
@@ -91,7 +88,7 @@ async def put_through(request: web.Request) -> web.Response:
         raise BadInput(f"phone: give one, since {by} is not a responder who has one")
     if "call" not in gateway.escalation.channels:
         raise Unavailable("No carrier is set up to place calls.", code="no_carrier")
-    (to,) = reach(responder, ["call"], language)
+    (to,) = reach(responder, ["call"], gateway.settings.language)
     return respond(public(await gateway.answers.ring_to_put_through(alert, to)), 202)
 
 

@@ -6,8 +6,8 @@ from aiohttp import web
 
 from gateway.api.requests import body_of, gateway_of, respond
 from gateway.outreach.dialler import CallRequest
+from gateway.records.call_record import read_call
 from gateway.service import Gateway
-from memory import logbook
 
 routes = web.RouteTableDef()
 
@@ -32,11 +32,8 @@ async def end_call(request: web.Request) -> web.Response:
 
 
 async def _describe(gateway: Gateway, call_id: str) -> dict[str, Any]:
-    turns = await gateway.records.calls.turns(call_id)  # first, since wrap-up moves them to the log
-    call = await gateway.records.calls.get(call_id)
-    logged = None
-    if call.wrapped_up and call.who.id:
-        logged = await logbook.entry(await gateway.records.people.open(call.who), call.id)
+    records = gateway.records
+    call, summary, transcript = await read_call(records.calls, records.people, call_id)
     return {
         "call_id": call.id,
         "caller_id": call.who.id,
@@ -44,6 +41,6 @@ async def _describe(gateway: Gateway, call_id: str) -> dict[str, Any]:
         "started_at": call.answered_at,
         "duration_seconds": call.duration_seconds,
         **call.model_dump(exclude={"id", "who", "answered_at", "request", "late_turns"}),
-        "summary": logged.summary if logged else call.summary,
-        "transcript": logged.transcript if logged else turns,
+        "summary": summary,
+        "transcript": transcript,
     }
