@@ -16,7 +16,7 @@ from gateway.alerts.plan import NewPlan
 from gateway.cli.client import Client
 from gateway.cli.records import AsJson, print_json
 from gateway.cli.running import GatewayUrl, client_for, run
-from gateway.cli.terminal import show, show_alert, show_labelled
+from gateway.cli.terminal import show, show_alert, show_gaps, show_labelled
 from gateway.toml_files import read_as
 from memory.errors import KinlineError
 
@@ -54,7 +54,7 @@ def test(
     new = {"test": True, "level": level, "ladder": ladder, "words": "A test of the alert ladder."}
 
     async def action(client: Client) -> None:
-        _warn(await client.request("GET", "/v1/escalation"))
+        show_gaps((await client.request("GET", "/v1/escalation"))["warnings"])
         alert = await client.request("POST", "/v1/alerts", new | {"by": getpass.getuser()})
         path, outcome = f"/v1/alerts/{alert['id']}", "Nobody took the test alert."
         try:
@@ -147,7 +147,7 @@ def _show_plan(found: Json) -> None:
                 level, "\n".join([f"{name} ladder", *map(_step, ladder["steps"]), repeat])
             )
     show_labelled("on call", found["on_call"] or "nobody")
-    _warn(found)
+    show_gaps(found["warnings"])
 
 
 def _step(step: Json) -> str:
@@ -155,8 +155,3 @@ def _step(step: Json) -> str:
     return (
         f"at {step['after_seconds']} s{sooner}: {', '.join(step['to'])} by {', '.join(step['by'])}"
     )
-
-
-def _warn(found: Json) -> None:
-    for warning in found["warnings"]:
-        show(f"Warning: {warning}", "yellow")

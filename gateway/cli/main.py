@@ -18,7 +18,7 @@ from gateway.cli import memory as memories
 from gateway.cli.agent import serve_stdio
 from gateway.cli.oncall import OnCall
 from gateway.cli.running import GatewayUrl, client_for, run
-from gateway.cli.terminal import show
+from gateway.cli.terminal import show, show_gaps
 from gateway.keys import key_file
 from gateway.server import serving
 from gateway.settings import Settings, load_settings
@@ -124,7 +124,6 @@ async def _serve(settings: Settings) -> None:
             show(f"Voice webhook: {server.gateway.public_url}/{carrier}/voice")
         if not server.gateway.carriers:
             show("No carrier is set up, so there is chat but no phone calls.")
-        for gap in server.gateway.escalation.gaps:
-            show(f"Warning: {gap}", "yellow")
+        show_gaps(server.gateway.escalation.gaps)
         show("Watch alerts with `kinline oncall`. Set who is paged with `kinline alert plan`.")
         await asyncio.Event().wait()

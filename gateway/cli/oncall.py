@@ -4,13 +4,14 @@ import asyncio
 import getpass
 import re
 import sys
+from contextlib import suppress
 
 import aiohttp
 from websockets import WebSocketException
 
 from gateway.background import Background
 from gateway.cli.client import Client
-from gateway.cli.terminal import show, show_alert, typed_lines
+from gateway.cli.terminal import show, show_alert, show_gaps, typed_lines
 from memory.errors import KinlineError
 
 _HELP = "Type `ack [ID]` to take an alert, or `resolve [ID] OUTCOME` to close it."
@@ -21,14 +22,14 @@ class OnCall:
     def __init__(self, client: Client, name: str | None) -> None:
         self._client, self._name = client, name or getpass.getuser()
         self._unresolved: dict[str, str] = {}  # states by id
+        self._tasks = Background()
 
     async def run(self) -> None:
-        tasks = Background()
-        tasks.start(self._obey_commands())
+        self._tasks.start(self._obey_commands())
         try:
             await self._watch()
         finally:
-            await tasks.stop()
+            await self._tasks.stop()
 
     async def _watch(self) -> None:
         warned = False
@@ -37,6 +38,7 @@ class OnCall:
                 async with self._client.socket("/v1/oncall", self._client.key) as socket:
                     warned, self._unresolved = False, {}
                     show(f"Watching {self._client.url} as {self._name}. {_HELP}", "green")
+                    self._tasks.start(self._warn_of_gaps())
                     while True:
                         self._note((await socket.receive()).get("alert"))
             except (OSError, WebSocketException):
@@ -48,6 +50,11 @@ class OnCall:
                     show(warning, "bold white on red")
                     _ring_bell()
             await asyncio.sleep(_RECONNECT_SECONDS)
+
+    async def _warn_of_gaps(self) -> None:
+        """Whoever is watching should know if nobody stands behind them."""
+        with suppress(KinlineError, aiohttp.ClientError, TimeoutError):
+            show_gaps((await self._client.request("GET", "/v1/escalation"))["warnings"])
 
     def _note(self, alert: dict[str, str] | None) -> None:
         if alert:

@@ -70,6 +70,11 @@ def show_alert(alert: dict[str, Any]) -> None:
     )
 
 
+def show_gaps(gaps: list[str]) -> None:
+    for gap in gaps:
+        show(f"Warning: {gap}", "yellow")
+
+
 async def typed_lines() -> AsyncIterator[str]:
     """Lines from standard input, until it ends."""
     loop, lines = asyncio.get_running_loop(), asyncio.Queue[bytes](1)

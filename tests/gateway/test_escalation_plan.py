@@ -57,10 +57,12 @@ async def test_a_caller_can_have_only_a_ladder_that_exists(kinline, carrier):
     assert page.is_text and page.to != ANA
 
 
-async def test_p7_start_up_warns_that_nobody_can_be_paged(commands):
+async def test_p7_start_up_and_the_on_call_screen_warn_that_nobody_can_be_paged(commands):
     process, kinline = await commands.serve()
     await read_until(process, "Warning: There are no responders")
     assert len((await kinline.get("/v1/escalation"))["warnings"]) == 2
+    screen = await commands.start("oncall", "--url", kinline.url)
+    await read_until(screen, "Warning: There are no responders")
 
 
 async def test_a_plan_from_a_file_and_a_test_of_the_real_ladder(kinline, commands, carrier):
