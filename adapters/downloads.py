@@ -124,6 +124,19 @@ class Models:
         return target
 
 
+class Inventory(Models):
+    """Fetches nothing, and lists what was asked for and is not there."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.missing: list[str] = []
+
+    def _once(self, name: str, fetch: Callable[[Path, Path], None]) -> Path:
+        if not (self._folder / name).exists():
+            self.missing.append(name)
+        return self._folder / name
+
+
 @contextmanager
 def _scratch(folder: Path) -> Iterator[Path]:
     shutil.rmtree(folder, ignore_errors=True)  # left by a download that was killed

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from memory.errors import StoreDown
@@ -41,6 +42,18 @@ class Background:
                 await asyncio.sleep(pause_seconds)
 
         self.start(forever())
+
+    def persist(self, duty: Callable[[], Awaitable[object]], pause_seconds: float) -> None:
+        """Run a duty once, as soon as the store allows."""
+
+        async def until_done() -> None:
+            while True:
+                with suppress(StoreDown):
+                    await duty()
+                    return
+                await asyncio.sleep(pause_seconds)
+
+        self.start(until_done())
 
     async def finish(self, seconds: float) -> None:
         if self._tasks:

@@ -31,7 +31,11 @@ def write_new(path: Path, content: bytes) -> None:
         draft.flush()
         os.fsync(draft.fileno())
         os.link(draft.name, path)
-    folder = os.open(path.parent, os.O_RDONLY)
+    sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    folder = os.open(path, os.O_RDONLY)
     try:
         os.fsync(folder)
     finally:

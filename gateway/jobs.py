@@ -21,6 +21,7 @@ Job = Callable[[str], Awaitable[None]]
 WRAP_UP = "wrap_up"
 
 _REDELIVERY = timedelta(seconds=15)  # how soon another worker takes over from a dead one
+_READ_SECONDS = 5
 _RETRY = ExponentialRetry(attempts=5)
 
 
@@ -36,6 +37,8 @@ logging.getLogger("docket.worker").addFilter(_not_an_outage)
 
 class Jobs:
     def __init__(self, url: str) -> None:
+        if "socket_timeout=" not in url:  # or it would wait for ever on a primary that has hung
+            url += f"{'&' if '?' in url else '?'}socket_timeout={_READ_SECONDS}"
         self._docket = Docket("kinline:jobs", url, execution_ttl=timedelta(0))
         self._connected = asyncio.Event()
 

@@ -19,16 +19,30 @@ from gateway.alerts.book import AlertBook
 from gateway.alerts.changes import Reported
 from gateway.events import Events
 from gateway.jobs import WRAP_UP, Jobs
+from gateway.outreach.entries import (
+    DoseAnswered,
+    GoingAway,
+    InTouch,
+    OptedIn,
+    OptedOut,
+    SaidToBeGone,
+)
+from gateway.outreach.lines import Lines, line_of
 from gateway.records.forgetter import Forgetter
 from gateway.spool import Spool
-from memory.basics import Timestamp, is_id
+from memory import shelf
+from memory.basics import Timestamp, is_id, now
+from memory.call import Call, Status
 from memory.call_log import Turn
 from memory.callers import Handle
-from memory.calls import Call, Calls, Status
-from memory.errors import NotFound, StoreDown
+from memory.calls import Calls
+from memory.dossier import Dossier
+from memory.errors import NotFound, SharedNumber, StoreDown
+from memory.memories import NewMemory
+from memory.people import People
 from memory.redaction import Redaction
 from memory.store import within
-from memory.tombstones import Tombstones
+from personas.noticing import beside
 
 log = logging.getLogger(__name__)
 
@@ -59,16 +73,48 @@ class StatusReported(BaseModel):
     error: str | None = None
 
 
+class MachineSuspected(BaseModel):
+    type: Literal["machine_suspected"] = "machine_suspected"
+
+
 class Forgotten(BaseModel):
     type: Literal["forgotten"] = "forgotten"
     redaction: Redaction
 
 
-Change = CallPlaced | CallSaved | TurnAdded | StatusReported | Forgotten
+class Noticed(BaseModel):
+    type: Literal["noticed"] = "noticed"
+    memory: NewMemory
+    at: Timestamp
+
+    async def __call__(self, dossier: Dossier) -> None:
+        async with shelf.changing(dossier) as memories:
+            if memories.room:
+                memories.save(beside(self.memory, memories), self.at)
+
+
+class Referred(BaseModel):
+    """They were given a crisis line's number."""
+
+    type: Literal["referred"] = "referred"
+    at: Timestamp
+
+
+_Edit = Noticed | OptedOut | OptedIn | InTouch | DoseAnswered | SaidToBeGone | GoingAway
+Change = (
+    CallPlaced
+    | CallSaved
+    | TurnAdded
+    | StatusReported
+    | MachineSuspected
+    | Forgotten
+    | Referred
+    | _Edit
+)
 
 
 class Entry(BaseModel):
-    subject: str  # the id of the call or alert
+    subject: str  # the id of the call, alert or person
     change: Annotated[Change | changes.Change, Field(discriminator="type")]
     who: Handle = Handle()
     began: Timestamp | None = None  # the call or alert
@@ -78,14 +124,16 @@ class Journal:
     def __init__(
         self,
         spool: Spool,
-        tombstones: Tombstones,
+        people: People,
         calls: Calls,
         alerts: AlertBook,
         jobs: Jobs,
         forgetter: Forgetter,
         events: Events,
+        lines: Lines,
     ) -> None:
-        self._tombstones, self._forgetter, self._events = tombstones, forgetter, events
+        self._people, self._tombstones = people, people.tombstones
+        self._forgetter, self._events, self._lines = forgetter, events, lines
         self._spool, self._calls, self._alerts, self._jobs = spool, calls, alerts, jobs
         self._newest_spooled: dict[str, str] = {}  # by subject
         self._spooling = asyncio.Lock()
@@ -103,6 +151,10 @@ class Journal:
         await self._write(
             Entry(subject=call.id, change=change, who=call.who, began=call.created_at)
         )
+
+    async def write_for(self, who: Handle, change: Change) -> None:
+        """For a change to a person that belongs to no call."""
+        await self._write(Entry(subject=str(who.subject), change=change, who=who, began=now()))
 
     async def write_alert(
         self,
@@ -130,7 +182,8 @@ class Journal:
                 async with within(seconds):
                     return await self._apply(entry, seen)
             except StoreDown as error:
-                slow = isinstance(entry.change, Forgotten)  # it reads their whole history
+                # Each of these reads their whole history.
+                slow = isinstance(entry.change, Forgotten | Noticed)
                 if not (slow or self._newest_spooled or self._spooling.locked()):
                     log.warning("Spooling writes to disk. %s", error)
             except Exception:
@@ -221,6 +274,7 @@ class Journal:
             case CallSaved(call=call, turns=turns):
                 await self._calls.save(call, turns)
                 if call.ended_at:
+                    await self._after(call)
                     await self._jobs.add(WRAP_UP, call_id)
                 else:
                     await self._events.call_started(call_id)
@@ -229,8 +283,17 @@ class Journal:
                 await self._events.turn_added(call_id, index)
             case StatusReported():
                 await self._report_status(call_id, change)
+            case MachineSuspected():
+                await self._calls.rewrite(call_id, lambda call, _: call.suspect_a_machine())
+            case Referred(at=at):
+                await self._calls.note_referral(call_id, at)
             case Forgotten(redaction=redaction):
                 await self._forgetter.forget(who, redaction, call_id)
+            case _:
+                with suppress(SharedNumber, NotFound):
+                    await self._people.edit(
+                        who, change, create=isinstance(change, Noticed | OptedOut)
+                    )
 
     async def _report_status(self, call_id: str, reported: StatusReported) -> None:
         status = reported.status
@@ -242,4 +305,12 @@ class Journal:
             log.info("The carrier reports %s for call %r, which has not connected", status, call_id)
         else:
             if call.over and not call.answered_at:
+                await self._after(call)
                 await self._events.call_ended(call_id)
+
+    async def _after(self, call: Call) -> None:
+        """The scheduler would find out within a minute or two without this."""
+        if call.channel == "voice":
+            await self._lines.release(line_of(call.who.address or call.id))
+        if call.errand and call.who.id:
+            await self._people.wakes.bring_forward({call.who.id: now()})

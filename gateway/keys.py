@@ -1,4 +1,4 @@
-"""The admin key, and the signed tokens that open chat and media sockets."""
+"""The admin key, and the signed tokens that open sockets and sign browsers in."""
 
 import hashlib
 import hmac
@@ -13,10 +13,16 @@ from gateway.files import private_folder, write_new
 from gateway.settings import Settings
 from memory.errors import Refused, SetupNeeded
 
-Use = Literal["chat", "stream"]
+Use = Literal["chat", "stream", "link", "session", "visitor", "doctor"]
 
-ADMIN = "admin"
-TOKEN_SECONDS: dict[Use, int] = {"chat": 3600, "stream": 120}
+TOKEN_SECONDS: dict[Use, int] = {
+    "chat": 3600,
+    "stream": 120,
+    "link": 86_400,
+    "session": 14 * 86_400,
+    "visitor": 365 * 86_400,
+    "doctor": 300,
+}
 
 
 def key_file(settings: Settings) -> Path:
@@ -44,18 +50,18 @@ class Keys:
         self._tokens = URLSafeTimedSerializer(
             secret, signer_kwargs={"digest_method": hashlib.sha256, "key_derivation": "hmac"}
         )
-
-    def holder(self, key: str) -> str:
-        """The name of a key."""
-        if hmac.compare_digest(key.encode(errors="replace"), self.admin_key.encode()):
-            return ADMIN
-        raise Refused("The key is missing or wrong. Send it as Authorization: Bearer KEY.")
+        self.installation = _mark(secret, "installation")
+        self.fingerprint = _mark(secret, self.admin_key)
 
     def sign(self, use: Use, claims: dict[str, Any]) -> str:
         return self._tokens.dumps(claims, salt=use)
 
-    def verify(self, use: Use, token: str) -> dict[str, Any]:
+    def verify(self, use: Use, token: str, seconds: int | None = None) -> dict[str, Any]:
         try:
-            return dict(self._tokens.loads(token, max_age=TOKEN_SECONDS[use], salt=use))
+            return dict(self._tokens.loads(token, max_age=seconds or TOKEN_SECONDS[use], salt=use))
         except (BadData, UnicodeError) as error:
             raise Refused(f"The {use} token is wrong or has expired.") from error
+
+
+def _mark(secret: str, text: str) -> str:
+    return hmac.digest(secret.encode(), text.encode(), "sha256").hex()[:16]

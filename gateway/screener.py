@@ -9,6 +9,7 @@ from functools import partial
 from typing import Literal, TypeVar
 
 from gateway.background import Background
+from gateway.load import Load, most_calls
 from gateway.settings import Settings
 from gateway.toml_files import read_as
 from memory.call_log import Turn
@@ -43,20 +44,25 @@ class Screener:
         self.opinions = Background()
         self._thread = ThreadPoolExecutor(1, "screening")  # so that search cannot hold it up
         self._encoding = 0
+        self.load = Load(most_calls(settings))
 
     @property
     def description(self) -> str:
         optional = [each.name for each in (self.encoder, self.model) if each]
         return ", ".join(["rules", "n-grams", *optional])
 
+    def has_time(self, urgent: bool) -> bool:
+        """For the optional layers. Under strain they are kept for callers who may be in danger."""
+        return urgent or not self.load.is_strained
+
     async def warm_up(self) -> None:
         """Load everything now, and not on somebody's turn."""
-        await self.screen("Good morning. 早上好。" * 100, USUAL_CAUTION)
+        await self.screen("Good morning. 早上好。" * 5, USUAL_CAUTION)
 
-    async def screen(self, text: str, caution: float, *, encode: bool = True) -> Screening:
+    async def screen(self, text: str, caution: float) -> Screening:
         """By the local layers."""
         ruled = await self.by_rules(text)
-        return ruled | await self.by_classifier(text, ruled, caution, encode=encode)
+        return ruled | await self.by_classifier(text, ruled, caution)
 
     async def by_rules(self, text: str) -> Screening:
         with self._layer("rules"):
@@ -71,13 +77,20 @@ class Screener:
         return Screening()
 
     async def by_classifier(
-        self, text: str, ruled: Screening, caution: float, *, encode: bool = True
+        self,
+        text: str,
+        ruled: Screening,
+        caution: float,
+        *,
+        encode: bool = True,
+        urgent: bool = False,
     ) -> Screening:
         """The n-grams answer alone if the encoder is missing, busy, late or broken."""
         if ruled.emergencies:
             return Screening()
         work = partial(classify, text, ruled, caution)
-        if self.encoder and encode and self._encoding < _MOST_ENCODING:
+        room = self._encoding < _MOST_ENCODING * (2 if urgent else 1)
+        if self.encoder and encode and room and self.has_time(urgent):
             with self._layer("encoder"):
                 return await self._with_encoder(text, partial(work, self.encoder))
         with self._layer("n-grams"):
@@ -119,7 +132,7 @@ class Screener:
         except Exception as error:
             if layer not in self.failing:
                 foreseen = isinstance(error, KinlineError | TimeoutError)
-                reason = str(error) or "It timed out."
+                reason = (str(error) or "It timed out.") if foreseen else type(error).__name__
                 log.error("Screening goes on without: %s. %s", layer, reason, exc_info=not foreseen)
             self.failing.add(layer)
         else:

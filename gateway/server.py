@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from gateway.api.app import make_app
-from gateway.conversation.voice import RECOGNITION_SECONDS
+from gateway.conversation.sound import RECOGNITION_SECONDS
 from gateway.service import Gateway, open_gateway
 from gateway.settings import Settings
 from memory.errors import SetupNeeded
 from personas.bot import Bot
-from personas.companion import Companion
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ async def serving(
     with _bind(settings) as listener:
         url = local_url(settings.host, listener.getsockname()[1])
         async with open_gateway(
-            settings, settings.public_url or url, bot or Companion(), speaks=speaks
+            settings, settings.public_url or url, bot, speaks=speaks
         ) as gateway:
             # No access log: paths hold phone numbers.
             runner = web.AppRunner(make_app(gateway), access_log=None, shutdown_timeout=2)

@@ -17,19 +17,32 @@ from gateway.alerts.escalation import Escalation
 from gateway.alerts.notifiers import open_notifiers, open_webhook
 from gateway.alerts.screens import ANNOUNCE_SECONDS, HEARTBEAT_SECONDS, Screens
 from gateway.background import Background
+from gateway.bots import choose_bot
 from gateway.carriers import open_carriers
 from gateway.conversation.conversations import Conversations
+from gateway.conversation.replier import Replier
 from gateway.conversation.switchboard import Switchboard
 from gateway.encoding import equip
 from gateway.heartbeat import BEAT_SECONDS, Heartbeat
 from gateway.keys import Keys
+from gateway.messaging.inbox import Inbox
+from gateway.messengers import open_messengers
 from gateway.outreach.dialler import Dialler
+from gateway.outreach.scheduler import MEND_SECONDS, TICK_SECONDS, Scheduler
+from gateway.outreach.texts import Texts
+from gateway.pagers import Pagers
 from gateway.records.records import Records, open_records
 from gateway.settings import Settings
-from gateway.speech import Speech, open_speech
+from gateway.speech import Speech, SpeechOnDemand, open_speech
+from gateway.staff.sessions import Sessions
+from gateway.store_risks import warn_of_risks
 from memory.errors import StoreDown
 from memory.store import within
 from personas.bot import Bot
+from personas.facts.classifier import shipped as fact_weights
+from personas.languages import packs
+from personas.model.classifier import shipped as guard_weights
+from personas.pickups import shipped as pickup_weights
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +52,7 @@ class Gateway:
     settings: Settings
     public_url: str
     keys: Keys
-    bot: Bot
+    replier: Replier
     records: Records
     conversations: Conversations
     speech: Speech | None
@@ -49,39 +62,53 @@ class Gateway:
     screens: Screens
     escalation: Escalation
     answers: Answers
+    texts: Texts
+    scheduler: Scheduler
+    sessions: Sessions
+    speech_on_demand: SpeechOnDemand
+    inbox: Inbox
 
 
 @asynccontextmanager
 async def open_gateway(
-    settings: Settings, public_url: str, bot: Bot, *, speaks: bool = True
+    settings: Settings, public_url: str, bot: Bot | None, *, speaks: bool = True
 ) -> AsyncIterator[Gateway]:
-    """One that does not speak loads no speech engine, though it still pages responders."""
+    """One that does not speak fetches no model and keeps no schedule. It does page responders."""
     async with AsyncExitStack() as stack:
         keys = await asyncio.to_thread(Keys, settings)
         http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
         await stack.enter_async_context(http)
         carriers = open_carriers(settings, public_url, http)
         speech = None
-        if carriers and speaks:
+        if speaks and any(each.needs_speech for each in carriers.values()):
             speech = await stack.enter_async_context(open_speech(settings, http))
 
         records = await stack.enter_async_context(open_records(settings))
-        await equip(records, download=True)
+        await equip(records, download=speaks)
         await records.screener.warm_up()
-        if settings.second_opinion and (llm := settings.llm).url:
-            records.screener.model = ChatModel(http, llm.url, llm.model, llm.key)
-        calls, journal = records.calls, records.journal
-        conversations = Conversations(settings, bot, records)
-        switchboard = Switchboard(settings, keys, carriers, speech, conversations, calls, journal)
+        await asyncio.to_thread(list, map(fact_weights, packs()))
+        await asyncio.to_thread(list, map(pickup_weights, packs()))
+        llm = settings.llm
+        model = ChatModel(http, llm.url, llm.model, llm.key, llm.options) if llm.url else None
+        records.screener.model = model if settings.second_opinion else None
+        model = records.wrap_up.model = model if llm.converse else None
+        await asyncio.to_thread(list, map(guard_weights, packs() if model else ()))
+        replier = Replier(bot or choose_bot(settings, model, http), settings.reply_seconds)
+        conversations = Conversations(settings, replier, records)
+        switchboard = Switchboard(settings, keys, carriers, speech, conversations, records)
         dialler = Dialler(carriers, records, conversations, can_speak=speech is not None)
 
         screens = Screens(records.store, records.desk)
-        notifiers = open_notifiers(settings, carriers, http)
+        pagers = Pagers(carriers)
+        notifiers = open_notifiers(settings, pagers, http)
+        answers = Answers(records.desk, carriers)
+        texts, on_demand = Texts(records, answers.texted), SpeechOnDemand(settings, http, speech)
+        messengers = open_messengers(settings, public_url, http)
         gateway = Gateway(
             settings,
             public_url,
             keys,
-            bot,
+            replier,
             records,
             conversations,
             speech,
@@ -92,24 +119,42 @@ async def open_gateway(
             Escalation(
                 records.desk, records.plans, records.standby, screens, notifiers, settings.language
             ),
-            Answers(records.desk, carriers),
+            answers,
+            texts,
+            Scheduler(records, dialler, pagers),
+            Sessions(keys, records.accounts, records.store),
+            on_demand,
+            Inbox(messengers, records, conversations, texts, on_demand),
         )
+        stack.push_async_callback(gateway.speech_on_demand.close)
         await _recover(gateway)
         stack.enter_context(records.desk.watch(screens.show))
         stack.enter_context(records.desk.watch(gateway.escalation.see_alert))
         stack.push_async_callback(conversations.close)
+        stack.push_async_callback(switchboard.close)
         stack.push_async_callback(dialler.close)
         stack.push_async_callback(gateway.escalation.close)
-        stack.push_async_callback(_start_duties(gateway, http).stop)
+        stack.push_async_callback(gateway.scheduler.close)
+        duties = _start_duties(gateway, http)
+        stack.push_async_callback(duties.stop)
+        if speaks:
+            duties.repeat(gateway.scheduler.tick, TICK_SECONDS)
+            duties.repeat(gateway.scheduler.mend, MEND_SECONDS)
         stack.push_async_callback(records.jobs.finish, 3)
+        stack.push_async_callback(gateway.inbox.close)
+        if speaks:
+            await gateway.inbox.start()
         yield gateway
 
 
 async def _recover(gateway: Gateway) -> None:
     await gateway.records.plans.recover()
+    await gateway.records.accounts.recover()
     try:
         async with within(1):
             await gateway.records.plans.refresh()
+            await gateway.records.accounts.refresh()
+            await gateway.records.aliases.read()
     except StoreDown as error:
         log.warning("Starting without the store: calls will be answered and spooled. %s", error)
 
@@ -117,7 +162,14 @@ async def _recover(gateway: Gateway) -> None:
 def _start_duties(gateway: Gateway, http: aiohttp.ClientSession) -> Background:
     duties, settings = Background(), gateway.settings
     records, conversations = gateway.records, gateway.conversations
-    duties.repeat(records.jobs.work, 1)
+    if settings.redis_url:
+        duties.persist(partial(warn_of_risks, records.store), 1)
+    duties.repeat(records.load.measure, 0)
+    duties.repeat(conversations.listen, 0.5)
+    duties.repeat(records.latency.flush, 1)
+    duties.repeat(records.store.check_format, 1)
+    duties.repeat(records.erasures.keep, 60)
+    duties.repeat(partial(_work, records), 1)
     duties.repeat(records.journal.replay, 0.5)
     duties.repeat(partial(records.forgetter.listen, conversations.take_notice), 0.5)
     duties.repeat(partial(_sweep, records, conversations), 5)
@@ -128,6 +180,8 @@ def _start_duties(gateway: Gateway, http: aiohttp.ClientSession) -> Background:
     duties.repeat(records.desk.refresh, 5)
     duties.repeat(records.desk.keep_copies, 0.5)
     duties.repeat(records.plans.refresh, 1)
+    duties.repeat(records.accounts.refresh, 1)
+    duties.repeat(records.audit.flush, 0.25)
     duties.repeat(records.standby.listen, 0.5)
     duties.repeat(records.standby.catch_up, 0.01)
     duties.repeat(gateway.escalation.sweep, 0.25)
@@ -139,6 +193,11 @@ def _start_duties(gateway: Gateway, http: aiohttp.ClientSession) -> Background:
     if url := settings.heartbeat_url:
         duties.repeat(Heartbeat(http, url, records, gateway.escalation).beat, BEAT_SECONDS)
     return duties
+
+
+async def _work(records: Records) -> None:
+    await records.store.check_format()  # jobs have a connection of their own, which would not
+    await records.jobs.work()
 
 
 async def _sweep(records: Records, conversations: Conversations) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,8 +15,10 @@ from adapters.speech.engines import Detector, Recogniser, Voice
 from adapters.speech.local import Piper, Whisper
 from adapters.speech.remote import RemoteRecogniser, RemoteVoice, Server
 from gateway.background import Background
+from gateway.cast import Cast
 from gateway.conversation.ears import Ears
 from gateway.settings import EngineSettings, Settings
+from memory.errors import SpeechFailed
 
 log = logging.getLogger(__name__)
 
@@ -44,11 +46,14 @@ class LocalModels:
     piper: dict[str, Path] | None = None
 
 
-def fetch_models(settings: Settings) -> LocalModels:
+def fetch_models(settings: Settings, models: Models | None = None) -> LocalModels:
     """Download whichever models these settings need and the folder lacks. This blocks."""
     if not voice_extra_installed():
         return LocalModels()
-    models, voices = Models(settings.models_dir, log.info), _PIPER_VOICES | settings.tts.voices
+    models = models or Models(settings.models_dir, log.info)
+    voices = _PIPER_VOICES | settings.tts.voices
+    for persona in Cast(settings).personas.values():
+        voices |= {name: name for name in persona.voice.values()}
     return LocalModels(
         models.silero(),
         None if settings.stt.url else models.whisper(settings.stt.model or _WHISPER),
@@ -83,6 +88,34 @@ async def open_speech(
         stack.push_async_callback(background.stop)
         background.repeat(ears.run, 0.1)
         yield Speech(ears, recogniser, voice, f"{detector.name}, {recogniser.name}, {voice.name}")
+
+
+class SpeechOnDemand:
+    """With no carrier, the engines are loaded only once somebody tries a call in a browser."""
+
+    def __init__(
+        self, settings: Settings, http: aiohttp.ClientSession, ready: Speech | None
+    ) -> None:
+        self._settings, self._http, self._speech = settings, http, ready
+        self._engines, self._tasks = AsyncExitStack(), Background()
+        self._loading: asyncio.Task[None] | None = None
+
+    async def get(self) -> Speech:
+        if self._speech is None:
+            if self._loading is None or self._loading.done():
+                engines = open_speech(self._settings, self._http)
+                self._loading = self._tasks.start(self._keep(engines))
+            await asyncio.shield(self._loading)
+        if self._speech is None:
+            raise SpeechFailed(NO_SPEECH)
+        return self._speech
+
+    async def close(self) -> None:
+        await self._tasks.stop()
+        await self._engines.aclose()
+
+    async def _keep(self, engines: AbstractAsyncContextManager[Speech | None]) -> None:
+        self._speech = await self._engines.enter_async_context(engines)
 
 
 def _server(engine: EngineSettings, http: aiohttp.ClientSession) -> Server:

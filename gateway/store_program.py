@@ -18,8 +18,7 @@ _INSTALL_SECONDS = 900
 
 
 def store_program(report: Callable[[str], None]) -> Path:
-    prefix = platformdirs.user_cache_path("kinline") / "valkey"
-    if program := _on_path() or _installed(prefix) or _from_conda(prefix, report):
+    if program := present_store_program() or _from_conda(_prefix(), report):
         return program
     line = (
         "brew install valkey"
@@ -36,6 +35,14 @@ def store_program(report: Callable[[str], None]) -> Path:
         "Kinline needs Valkey, or Redis 7 or later, to keep its data. Install it with\n\n"
         f"  {how}\n\nor set KINLINE_REDIS_URL to a server that you already run."
     )
+
+
+def present_store_program() -> Path | None:
+    return _on_path() or _installed(_prefix())
+
+
+def _prefix() -> Path:
+    return platformdirs.user_cache_path("kinline") / "valkey"
 
 
 def _on_path() -> Path | None:

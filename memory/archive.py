@@ -5,11 +5,13 @@ from typing import Self
 
 from pydantic import model_validator
 
-from memory import documents, history, logbook, shelf
-from memory.basics import Input, Timestamp, is_id
+from memory import documents, filed_days, history, logbook, shelf
+from memory.basics import Input, Timestamp, is_id, now
+from memory.call import Call
 from memory.call_log import LoggedCall, Turn
 from memory.callers import Caller, Handle, KeyFact
-from memory.calls import Call, Calls
+from memory.calls import Calls
+from memory.diary import Day, Diary
 from memory.documents import Changes, DocType, Document, StoredVersion
 from memory.dossier import Dossier
 from memory.errors import BadNumber, Conflict
@@ -17,6 +19,7 @@ from memory.memories import Memories, Memory
 from memory.people import People
 from memory.person import PastMedications, Person
 from memory.phones import read_phone
+from memory.rapport import Rapport
 
 
 class DocumentHistory(Input):
@@ -61,6 +64,9 @@ class Archive(Input):
     calls: list[LoggedCall]
     call_records: list[CallRecord]
     applied: list[str]
+    rapport: Rapport = Rapport()
+    diary: Diary = Diary()
+    filed_days: list[Day] = []
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -104,6 +110,9 @@ async def export(dossier: Dossier, calls: Calls, subjects: list[str], at: Timest
         calls=await logbook.page(dossier),
         call_records=records,
         applied=sorted(await dossier.read("SMEMBERS", "applied")),
+        rapport=person.rapport,
+        diary=person.diary,
+        filed_days=await filed_days.every(dossier),
     )
 
 
@@ -122,6 +131,8 @@ async def restore(people: People, calls: Calls, archive: Archive) -> Person:
         caller=archive.caller,
         all_facts=archive.key_facts,
         past_medications=archive.past_medications,
+        rapport=archive.rapport,
+        diary=taken_up(archive.caller, archive.diary),
         documents={doc_type: each.document() for doc_type, each in archive.documents.items()},
     )
     for record in archive.call_records:
@@ -134,6 +145,7 @@ async def restore(people: People, calls: Calls, archive: Archive) -> Person:
         for call in reversed(archive.calls):
             logbook.put(dossier, call)
             dossier.person.note_call(call)
+        filed_days.file(dossier, archive.filed_days)
         for update in archive.applied:
             dossier.write("SADD", "applied", update)
         memories = Memories(archive.memories)
@@ -142,3 +154,15 @@ async def restore(people: People, calls: Calls, archive: Archive) -> Person:
         return dossier.person
 
     return await people.insert(person, lambda dossier: asyncio.to_thread(fill, dossier))
+
+
+def taken_up(caller: Caller, diary: Diary) -> Diary:
+    """The days between an export or a backup and its restore were not ours to account for."""
+    if not (diary.wake_at or caller.is_scheduled):
+        return diary
+    diary, at = diary.model_copy(deep=True), now()
+    diary.on_roll_since = diary.seen_until = diary.wake_at = at
+    for day in (each for each in diary.days if each.date < caller.local(at).date()):
+        if day.check_in and day.check_in.state == "waiting":  # how it ended is not known
+            day.check_in.settle("unaccounted", "our_failure", at)
+    return diary

@@ -3,12 +3,16 @@
 import hashlib
 import re
 import secrets
-from datetime import UTC, datetime
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
 
 FORGOTTEN = "[forgotten]"  # stands where words have been taken out
+
+_ahead = [timedelta()]
 
 
 def _in_utc(moment: datetime) -> datetime:
@@ -19,7 +23,10 @@ def _in_utc(moment: datetime) -> datetime:
 
 Timestamp = Annotated[AwareDatetime, AfterValidator(_in_utc)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000)]
+LONGEST_TEXT = 20_000  # characters
+Text = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_TEXT)
+]
 
 
 class Input(BaseModel):
@@ -50,7 +57,17 @@ def unset(value: object) -> bool:
 
 
 def now() -> datetime:
-    return datetime.now(UTC)
+    return datetime.now(UTC) + _ahead[-1]
+
+
+@contextmanager
+def pretend_it_is(moment: datetime) -> Iterator[None]:
+    """Sets the whole process's clock, which then runs on. Only for playing a month in seconds."""
+    _ahead.append(moment - datetime.now(UTC))
+    try:
+        yield
+    finally:
+        _ahead.pop()
 
 
 def new_id(kind: str) -> str:

@@ -25,6 +25,9 @@ class Turn(Said):
     kinds: tuple[str, ...] = Field(default=(), exclude_if=unset)
     asked: str | None = Field(default=None, exclude_if=unset)  # the kind that it was asked about
     denied: str | None = Field(default=None, exclude_if=unset)  # the kind that it says no to
+    moves: tuple[Name, ...] = Field(default=(), exclude_if=unset)  # that the companion made in it
+    overheard: bool = Field(default=False, exclude_if=unset)  # not known to be the caller's own
+    timings: dict[Name, int] = Field(default={}, exclude_if=unset)  # milliseconds, by stage
 
 
 class Notes(BaseModel):
@@ -36,8 +39,10 @@ class Notes(BaseModel):
     redacted: bool = False  # something was forgotten, and a repeated report must not bring it back
     language: str | None = None
     mood: float | None = None
+    wait_learnt_ms: int = Field(default=0, exclude_if=unset)
     crises: list[str] = []
     news: list[str] = []
+    troubles: list[str] = []
 
 
 class LoggedCall(BaseModel):
@@ -59,7 +64,9 @@ class LoggedCall(BaseModel):
         """Whether the caller is known to have said nothing."""
         if self.metadata.summary_given or self.metadata.mood is not None:  # turns may have expired
             return False
-        return not any(turn.role == "caller" for turn in self.transcript or [])
+        return not any(
+            turn.role == "caller" and not turn.overheard for turn in self.transcript or []
+        )
 
     def amended(self, later: "LoggedCall") -> "LoggedCall":
         """This entry, with whatever a second report of the same call sets."""
@@ -71,6 +78,7 @@ class LoggedCall(BaseModel):
         if self.metadata.redacted:
             changes |= self._still_forgotten(later)
             noted.pop("news", None)
+            noted.pop("troubles", None)
         return self.model_copy(
             update=changes | {"metadata": self.metadata.model_copy(update=noted)}
         )

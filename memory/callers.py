@@ -1,16 +1,17 @@
 """Who a caller is: how they are found, what staff have entered, and their key facts."""
 
 import re
-from datetime import datetime
+from datetime import UTC, date, datetime, time
 from functools import cache
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, StrictBool, model_validator
 
-from memory.basics import Input, Name, Text, Timestamp, is_id, new_id, unset
+from memory.basics import Input, Name, Text, Timestamp, is_id, new_id, now, unset
+from memory.manner import Manner
 from memory.phones import read_phone
-from memory.text import wording
+from memory.text import fold, wording
 
 _known_zones = cache(available_timezones)
 
@@ -33,6 +34,27 @@ def _mailbox(address: str) -> str:
     return address
 
 
+def _pin(digits: str) -> str:
+    if not re.fullmatch("[0-8]{4}", digits):
+        raise ValueError("it must be four digits with no 9, since that key calls for help")
+    return digits
+
+
+def _telling(phrase: str) -> str:
+    if len(fold(phrase)) < 2:
+        raise ValueError(f"{phrase!r} is too short to tell a question by")
+    return phrase
+
+
+Alias = Annotated[Name, AfterValidator(_telling)]
+Aliases = Annotated[
+    dict[Name, Annotated[list[Alias], Field(max_length=200)]], Field(max_length=100)
+]
+Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+DAYS: tuple[Day, ...] = get_args(Day)
+Status = Literal["active", "away", "hospital", "paused", "withdrawn", "deceased"]
+ABSENT: tuple[Status, ...] = ("away", "hospital", "paused")
+GONE: tuple[Status, ...] = ("withdrawn", "deceased")
 Mailbox = Annotated[Name, AfterValidator(_mailbox)]
 TimeOfDay = Annotated[str, AfterValidator(_time_of_day)]
 Zone = Annotated[Name, AfterValidator(_zone)]
@@ -94,11 +116,46 @@ class Medication(Input):
     name: Name
     dose: Name | None = None
     times: list[TimeOfDay] = Field(default=[], max_length=48)
+    days: list[Day] = Field(default=[], max_length=7, exclude_if=unset)  # none means all
+    start: date | None = Field(default=None, exclude_if=unset)
+    end: date | None = Field(default=None, exclude_if=unset)  # the last day
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.start and self.end and self.end < self.start:
+            raise ValueError(f"{self.name} would end before it starts")
+        return self
 
     @property
     def described(self) -> str:
-        times = f"at {', '.join(self.times)}" if self.times else None
-        return " ".join(filter(None, [self.name, self.dose, times]))
+        parts = {
+            "at": ", ".join(self.times),
+            "on": ", ".join(map(str.title, self.days)),
+            "from": self.start,
+            "until": self.end,
+        }
+        when = [f"{word} {value}" for word, value in parts.items() if value]
+        return " ".join(filter(None, [self.name, self.dose, *when]))
+
+    def is_taken_on(self, day: date) -> bool:
+        current = (self.start or day) <= day <= (self.end or day)
+        return current and DAYS[day.weekday()] in (self.days or DAYS)
+
+
+class Consent(Input):
+    """To be rung by an AI, on a schedule."""
+
+    given_at: Timestamp = Field(default_factory=now)
+    by: Name | None = None  # if not by the caller
+    how: Name | None = None
+
+
+class FamilyNote(Input):
+    """A daily text that says whether they have been reached, and whatever else they agreed to."""
+
+    to: list[Name] = Field(min_length=1, max_length=50)  # emergency contacts, by name
+    share: list[Literal["doses", "mood"]] = Field(default=[], max_length=2)
+    at: TimeOfDay = "18:00"
 
 
 class Complaint(Input):
@@ -120,7 +177,7 @@ class Fact(Input):
 class KeyFact(Fact):
     id: str = Field(default_factory=lambda: new_id("fact"))
     created_at: Timestamp
-    retired_at: Timestamp | None = Field(default=None, exclude_if=lambda value: value is None)
+    retired_at: Timestamp | None = Field(default=None, exclude_if=unset)
 
 
 class Details(Input):
@@ -132,6 +189,17 @@ class Details(Input):
     language: Name | None = None
     timezone: Zone | None = None
     persona: Name | None = None
+    persona_settings: Manner | None = None
+    aliases: Aliases = {}
+    status: Status = "active"
+    away_from: date | None = None  # if not at once
+    away_until: date | None = None  # the day that they are back
+    consent: Consent | None = None
+    call_time: TimeOfDay | None = None
+    remind_by: Literal["call", "text"] | None = None  # of each dose, at whatever hour it is due
+    do_not_call: StrictBool = False
+    pin: Annotated[str, AfterValidator(_pin)] | None = None
+    family_note: FamilyNote | None = None
     ladder: Name | None = None
     address: Annotated[str, Field(max_length=500)] | None = None
     access_notes: Annotated[str, Field(max_length=1000)] | None = None
@@ -145,6 +213,22 @@ class Enrolment(Details):
     """Changes to a caller. What is left out stays as it was, and key facts add."""
 
     key_facts: list[Fact] = Field(default=[], max_length=200)
+
+    def changes_to(self, caller: Details) -> dict[str, object]:
+        """Dates belong to one absence, and must not be left behind to shape the next."""
+        fields = self.model_fields_set & Details.model_fields.keys()
+        given = {name: getattr(self, name) for name in fields}
+        if (
+            (self.away_from or self.away_until)
+            and "status" not in given
+            and caller.status == "active"
+        ):
+            given["status"] = "away"
+        status = given.get("status", caller.status)
+        for day in ("away_from", "away_until"):
+            if status not in ABSENT or (status != caller.status and day not in given):
+                given[day] = None
+        return {name: value for name, value in given.items() if getattr(caller, name) != value}
 
 
 class Caller(Details):
@@ -166,6 +250,23 @@ class Caller(Details):
         main = [Handle(phone=self.phone, extension=self.extension), Handle(user_id=self.user_id)]
         return [each.address for each in main if each.address] + self.other_handles
 
+    @property
+    def numbers(self) -> list[Handle]:
+        return [each for each in map(Handle.at, self.addresses) if each.phone]
+
+    @property
+    def is_on_roll(self) -> bool:
+        return bool(self.call_time) and self.status not in GONE
+
+    @property
+    def is_scheduled(self) -> bool:
+        return bool(self.call_time or self.remind_by) and self.status not in GONE
+
+    def is_absent_on(self, day: date) -> bool:
+        return self.status in ABSENT and (self.away_from or day) <= day < (
+            self.away_until or date.max
+        )
+
     def set_addresses(self, addresses: list[str]) -> None:
         handles = [Handle.at(address) for address in dict.fromkeys(addresses)]
         number = next((each for each in handles if each.phone), Handle())
@@ -180,8 +281,13 @@ class Caller(Details):
         return self.handle
 
     def for_a_bot(self) -> Self:
-        return self.model_copy(update={"address": None, "access_notes": None})
+        return self.model_copy(update={"address": None, "access_notes": None, "pin": None})
 
     def local(self, moment: datetime) -> datetime:
         """That moment on the caller's clock, or on this machine's if their zone is not known."""
         return moment.astimezone(ZoneInfo(self.timezone) if self.timezone else None)
+
+    def moment(self, day: date, time_of_day: str) -> datetime:
+        """A time that the clocks skip comes an hour later, and one that they repeat comes once."""
+        zone = ZoneInfo(self.timezone) if self.timezone else None
+        return datetime.combine(day, time.fromisoformat(time_of_day), zone).astimezone(UTC)

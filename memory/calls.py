@@ -6,6 +6,7 @@
     kinline:open-calls       calls not yet wrapped up, by the time when that falls due
     kinline:calls-of:SUBJECT ids of the calls with one person, or one address while they are unknown
     kinline:worded-calls     wrapped-up calls that still hold a context or turns, by creation
+    kinline:referrals        digests of the calls in which a crisis line's number was given, by when
 
 A live call keeps putting its time off. If its process dies, the time comes and it is wrapped up.
 """
@@ -14,69 +15,18 @@ import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from datetime import datetime
-from typing import Literal
 
-from memory.basics import Record, Timestamp
-from memory.call_log import Channel, Direction, Turn
+from memory.basics import stable_id
+from memory.call import Call, Status
+from memory.call_log import Turn
 from memory.callers import Handle
 from memory.errors import NotFound
 from memory.store import Store, Write
 
-Status = Literal[
-    "queued", "ringing", "in-progress", "completed", "busy", "no-answer", "failed", "canceled"
-]
-
 LEASE_SECONDS = 45
 RINGING_SECONDS = 15 * 60  # a carrier may hold a call in its queue for minutes before it rings
-_OPEN, _WORDED = "kinline:open-calls", "kinline:worded-calls"
-_UNDER_WAY: tuple[Status, ...] = ("queued", "ringing", "in-progress")
-
-
-class Call(Record):
-    id: str
-    channel: Channel
-    direction: Direction
-    who: Handle
-    status: Status
-    created_at: Timestamp
-    answered_at: Timestamp | None = None
-    ended_at: Timestamp | None = None
-    carrier: str | None = None
-    carrier_call_id: str | None = None
-    purpose: str | None = None
-    greeting: str | None = None
-    prompt_context: str = ""
-    context_missing: bool = False  # the store was down, so it went ahead without
-    error: str | None = None
-    request: str | None = None  # a digest of the request that placed it
-    summary: str | None = None  # only where there is no caller's log to hold it
-    late_turns: int = 0  # that came from a spool, so that a wrap-up under way can tell
-    wrapped_up: bool = False
-
-    @property
-    def over(self) -> bool:
-        return self.status not in _UNDER_WAY
-
-    @property
-    def can_ring_back(self) -> bool:
-        return self.channel == "voice" and bool(self.who.phone)
-
-    @property
-    def duration_seconds(self) -> int | None:
-        if self.answered_at and self.ended_at:
-            return round((self.ended_at - self.answered_at).total_seconds())
-        return None
-
-    @property
-    def receipt(self) -> dict[str, str]:
-        return {"call_id": self.id, "status": self.status, "direction": self.direction}
-
-    def advance(self, status: Status) -> None:
-        """Reports come late and out of order, so a status never moves backwards."""
-        if self.over:
-            return
-        if status not in _UNDER_WAY or _UNDER_WAY.index(status) > _UNDER_WAY.index(self.status):
-            self.status = status
+OPEN_CALLS, WORDED_CALLS = "kinline:open-calls", "kinline:worded-calls"
+_REFERRALS = "kinline:referrals"
 
 
 class Calls:
@@ -89,6 +39,9 @@ class Calls:
     async def get(self, call_id: str) -> Call:
         return _existing(await self.find(call_id))
 
+    async def read(self, ids: Collection[str]) -> list[Call]:
+        return await self._store.read_many(map(_key, ids), Call)
+
     async def turns(self, call_id: str) -> list[Turn]:
         stored = await self._store.run("HGETALL", _turns(call_id))
         return [Turn.model_validate_json(stored[index]) for index in sorted(stored, key=int)]
@@ -100,7 +53,7 @@ class Calls:
             return stored or call
 
         await self._file(call)
-        await self._store.run("ZADD", _OPEN, "NX", time.time() + RINGING_SECONDS, call.id)
+        await self._store.run("ZADD", OPEN_CALLS, "NX", time.time() + RINGING_SECONDS, call.id)
         return await self._store.change(_key(call.id), Call, decide)
 
     async def report(
@@ -127,6 +80,8 @@ class Calls:
             writes += [_turn_write(call.id, index, turn) for index, turn in enumerate(turns)]
             if stored is None:
                 return call
+            if call.who.id and not stored.who.id:
+                await self._unfile(stored)  # from under a number that is somebody else's too
             # A conversation that began while the store was down knows less than the record does.
             known = call.model_dump(exclude_defaults=True, exclude={"created_at", "who"})
             if stored.prompt_context:  # something may have been forgotten from it meanwhile
@@ -163,10 +118,12 @@ class Calls:
     async def keep_open(self, call_ids: Collection[str], seconds: float) -> None:
         if call_ids:
             due = time.time() + seconds
-            await self._store.run("ZADD", _OPEN, *(x for each in call_ids for x in (due, each)))
+            await self._store.run(
+                "ZADD", OPEN_CALLS, *(x for each in call_ids for x in (due, each))
+            )
 
     async def due(self, limit: int) -> list[str]:
-        ids = await self._store.run("ZRANGEBYSCORE", _OPEN, 0, time.time(), "LIMIT", 0, limit)
+        ids = await self._store.run("ZRANGEBYSCORE", OPEN_CALLS, 0, time.time(), "LIMIT", 0, limit)
         return list(ids)
 
     async def close(self, read: Call, wrapped: Call, *, turns_logged: bool) -> None:
@@ -182,10 +139,10 @@ class Calls:
             return call.model_copy(update=learnt | {"wrapped_up": True})
 
         await self._file(wrapped)
-        await self._store.run("ZADD", _WORDED, read.created_at.timestamp(), read.id)
+        await self._store.run("ZADD", WORDED_CALLS, read.created_at.timestamp(), read.id)
         try:
             if (await self._store.change(_key(read.id), Call, decide)).wrapped_up:
-                await self.forget_due(read.id)
+                await self.drop_from_sweep(read.id)
         except NotFound:  # erased meanwhile
             await self.erase(wrapped)
         if read.who.subject != wrapped.who.subject:
@@ -205,9 +162,8 @@ class Calls:
 
     async def about(self, subjects: Collection[str]) -> list[Call]:
         """Oldest first."""
-        ids = {i for each in subjects for i in await self._store.run("SMEMBERS", _calls_of(each))}
-        calls = await self._store.read_many(map(_key, ids), Call)
-        return sorted(calls, key=lambda call: call.created_at)
+        ids = {i for each in subjects for i in await self._store.run("SMEMBERS", calls_key(each))}
+        return sorted(await self.read(ids), key=lambda call: call.created_at)
 
     async def rewrite(self, call_id: str, edit: Callable[[Call, list[Turn]], None]) -> None:
         """Store whatever `edit` changes in a call and its turns. Turns may not be moved."""
@@ -233,11 +189,11 @@ class Calls:
             writes.append(("DEL", _turns(call.id)))
             return call.model_copy(update={"prompt_context": ""})
 
-        old = await self._store.run("ZRANGEBYSCORE", _WORDED, 0, before.timestamp())
+        old = await self._store.run("ZRANGEBYSCORE", WORDED_CALLS, 0, before.timestamp())
         for call_id in old:
             with suppress(NotFound):
                 await self._store.change(_key(call_id), Call, decide)
-            await self._store.run("ZREM", _WORDED, call_id)
+            await self._store.run("ZREM", WORDED_CALLS, call_id)
         return len(old)
 
     async def restore(self, call: Call, turns: list[Turn]) -> None:
@@ -247,35 +203,42 @@ class Calls:
             return stored or call
 
         await self._file(call)
-        await self._store.run("ZADD", _WORDED, call.created_at.timestamp(), call.id)
+        await self._store.run("ZADD", WORDED_CALLS, call.created_at.timestamp(), call.id)
         if not call.wrapped_up:
             await self.keep_open([call.id], LEASE_SECONDS)
         await self._store.change(_key(call.id), Call, decide)
 
     async def erase(self, call: Call) -> None:
         await self._store.run("DEL", _key(call.id), _turns(call.id), _stream(call.id))
-        await self._store.run("ZREM", _WORDED, call.id)
-        await self.forget_due(call.id)
+        await self._store.run("ZREM", WORDED_CALLS, call.id)
+        await self.drop_from_sweep(call.id)
         await self._unfile(call)
 
     async def erase_about(self, subjects: Collection[str]) -> int:
         for call in (calls := await self.about(subjects)):
             await self.erase(call)
         for subject in subjects:
-            await self._store.run("DEL", _calls_of(subject))
+            await self._store.run("DEL", calls_key(subject))
         return len(calls)
 
-    async def forget_due(self, call_id: str) -> None:
-        await self._store.run("ZREM", _OPEN, call_id)
+    async def note_referral(self, call_id: str, at: datetime) -> None:
+        """It names nobody, so that the count can outlast an erasure."""
+        await self._store.run("ZADD", _REFERRALS, "NX", at.timestamp(), stable_id("call", call_id))
+
+    async def referrals(self, start: datetime, end: datetime) -> int:
+        return int(await self._store.run("ZCOUNT", _REFERRALS, start.timestamp(), end.timestamp()))
+
+    async def drop_from_sweep(self, call_id: str) -> None:
+        await self._store.run("ZREM", OPEN_CALLS, call_id)
 
     async def _file(self, call: Call) -> None:
         """Done before the record is written, so that erasure can find every one."""
         if call.who.subject:
-            await self._store.run("SADD", _calls_of(call.who.subject), call.id)
+            await self._store.run("SADD", calls_key(call.who.subject), call.id)
 
     async def _unfile(self, call: Call) -> None:
         if call.who.subject:
-            await self._store.run("SREM", _calls_of(call.who.subject), call.id)
+            await self._store.run("SREM", calls_key(call.who.subject), call.id)
 
 
 def _existing(call: Call | None) -> Call:
@@ -296,7 +259,7 @@ def _stream(call_id: str) -> str:
     return f"{_key(call_id)}:stream"
 
 
-def _calls_of(subject: str) -> str:
+def calls_key(subject: str) -> str:
     return f"kinline:calls-of:{subject}"
 
 

@@ -65,6 +65,9 @@ def _essentials(person: Person) -> Sections:
         "Caller": _entries({name: value for name, value in about.items() if value}),
         "Key facts": [f"{_quote(fact.label)}: {_quote(fact.content)}" for fact in person.key_facts],
         "Medicines": [_quote(medication.described) for medication in caller.medications],
+        "Records that the caller has put in question": [
+            _quote(label) for label in person.in_question
+        ],
         "Open alerts": [
             " ".join([f"{caller.local(each.created_at):%Y-%m-%d %H:%M}", each.level, *each.kinds])
             for each in person.open_alerts

@@ -9,6 +9,7 @@ kinline:person:{ID}:memories      hash of Memory by id
 kinline:person:{ID}:stamps        for each call, and the memories, a value that changes with it
 kinline:person:{ID}:vectors       the encoder's reading of each searchable text, by its digest
 kinline:person:{ID}:applied       updates that must not be applied twice
+kinline:person:{ID}:days          hash of Day by date, for those that have left the diary
 """
 
 import secrets
@@ -20,7 +21,7 @@ from memory.store import Store, Write
 
 Part = Literal[
     "versions:soul", "versions:identity", "versions:memory", "calls", "call-order", "transcribed",
-    "memories", "stamps", "vectors", "applied",
+    "memories", "stamps", "vectors", "applied", "days",
 ]  # fmt: skip
 
 

@@ -2,9 +2,10 @@
 
 KinlineError
 ├── BadInput        the request cannot be read: BadNumber, WithheldNumber
-├── Refused         no valid key, token or signature
+├── Refused         no valid key, token or signature: Forbidden, if it is valid and not enough
 ├── NotFound        UnknownCaller, Erased
 ├── Conflict        it can be read, but not done as things stand: SharedNumber
+├── TooFast         past a limit on the rate of requests or messages
 ├── Unavailable     something we depend on has failed: StoreDown, and the ...Failed errors
 └── SetupNeeded     the installation or its settings need mending
 """
@@ -35,6 +36,10 @@ class Refused(KinlineError):
     code = "unauthorized"
 
 
+class Forbidden(Refused):
+    code = "forbidden"
+
+
 class NotFound(KinlineError):
     code = "not_found"
 
@@ -61,14 +66,25 @@ class SharedNumber(Conflict):
         super().__init__(f"Several people share this number. Use an id: {', '.join(ids)}", ids=ids)
 
 
+class TooFast(KinlineError):
+    code = "too_many_requests"
+
+
 class Unavailable(KinlineError):
     code = "unavailable"
 
     def __init__(
-        self, message: str, *, code: str | None = None, lasting: bool = False, **details: object
+        self,
+        message: str,
+        *,
+        code: str | None = None,
+        lasting: bool = False,
+        for_log: str | None = None,
+        **details: object,
     ) -> None:
         super().__init__(message, code=code, **details)
         self.lasting = lasting  # so trying again would not help
+        self.for_log = for_log or message  # without a provider's words, which may echo ours
 
 
 class StoreDown(Unavailable):
@@ -85,6 +101,11 @@ class ModelFailed(Unavailable):
 
 class CarrierFailed(Unavailable):
     code = "carrier_failed"
+
+    @property
+    def unsent(self) -> bool:
+        """Whether the carrier surely did nothing, so that no phone has rung or been texted."""
+        return self.lasting or bool(self.details.get("unsent"))
 
 
 class NotifierFailed(Unavailable):

@@ -8,8 +8,9 @@ import asyncio
 from collections.abc import Iterable
 
 from memory import documents, history, logbook, shelf
+from memory.call import Call
 from memory.call_log import LoggedCall, Turn
-from memory.calls import Call, Calls
+from memory.calls import Calls
 from memory.documents import DocType
 from memory.dossier import Dossier
 from memory.people import People
@@ -41,6 +42,7 @@ async def forget(people: People, calls: Calls, person: Person, redaction: Redact
             covered = (m for m in memories.by_id.values() if redaction.covers(m, log.traces))
             for memory in await asyncio.to_thread(list, covered):
                 memories.forget(memory, keep_bounds=bool(redaction.topic))
+        dossier.person.rapport.forget_subjects()
         dossier.touch()  # a wrap-up under way must look at its turns again
         return dossier.person
 

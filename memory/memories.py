@@ -10,7 +10,7 @@ from memory.basics import FORGOTTEN, Input, Name, Text, Timestamp, new_id, unset
 from memory.errors import BadInput, NotFound
 from memory.text import wording
 
-CALLER, ALERT = "caller", "alert"  # sources
+CALLER, ALERT, OBSERVED = "caller", "alert", "observed"  # sources
 MOST_MEMORIES = 50_000
 _FOREMOST = 30  # more than fit in a context
 

@@ -7,8 +7,9 @@ Both gain an id before its record is written and lose it afterwards, so the reco
 word: readers pass over an id whose record is missing or does not list the address.
 """
 
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import TypeVar
 
 from memory.basics import new_id, now
@@ -17,14 +18,15 @@ from memory.context import compile_context
 from memory.documents import DocType
 from memory.dossier import Dossier, person_key
 from memory.errors import BadInput, Conflict, Erased, SharedNumber, StoreDown, UnknownCaller
-from memory.person import Person
-from memory.store import Store, Write
+from memory.person import CARD, Card, Person
+from memory.store import BATCH, Store, Write
 from memory.tombstones import Tombstones
+from memory.wakes import Wakes
 
 Result = TypeVar("Result")
 
 DETAILS_CHANGED = "kinline:details-changed"  # a channel of ids
-_EVERYONE = "kinline:people"
+EVERYONE = "kinline:people"
 _MOST_ADDRESSES = 50
 # ARGV is a new id, then the ids to pass over. Two first writes to one number get the same id.
 _CLAIM_ADDRESS = """
@@ -36,11 +38,22 @@ end
 redis.call('SADD', KEYS[1], ARGV[1])
 return ARGV[1]
 """
+_touched: ContextVar[set[str] | None] = ContextVar("touched", default=None)
+
+
+@contextmanager
+def noting_who_is_touched() -> Iterator[set[str]]:
+    """Gathers the id of each person who is looked up or changed inside."""
+    token = _touched.set(ids := set[str]())
+    try:
+        yield ids
+    finally:
+        _touched.reset(token)
 
 
 class People:
     def __init__(self, store: Store) -> None:
-        self.store, self.tombstones = store, Tombstones(store)
+        self.store, self.tombstones, self.wakes = store, Tombstones(store), Wakes(store)
         # Told of each new version just before it is written, so that none goes untold.
         self.on_version: Callable[[str, DocType, int], Awaitable[None]] | None = None
 
@@ -71,16 +84,30 @@ class People:
         return [caller.id, *[each for each in caller.addresses if len(await self.at(each)) <= 1]]
 
     async def page(self, limit: int, offset: int) -> list[Person]:
-        ids = await self.store.run("ZRANGE", _EVERYONE, offset, offset + limit - 1)
+        ids = await self.store.run("ZRANGE", EVERYONE, offset, offset + limit - 1)
         return await self.read(ids)
 
     async def read(self, ids: list[str]) -> list[Person]:
         return await self.store.read_many(map(person_key, ids), Person)
 
+    async def cards(self) -> AsyncIterator[list[Card]]:
+        """Everybody's, a batch at a time."""
+        ids = await self.store.run("ZRANGE", EVERYONE, 0, -1)
+        for start in range(0, len(ids), BATCH):
+            yield await self.read_cards(ids[start : start + BATCH])
+
+    async def read_cards(self, ids: list[str]) -> list[Card]:
+        found = await self.store.run_many(("HMGET", person_key(each), *CARD) for each in ids)
+        return [
+            Card.model_validate_json(f'{{"caller":{caller},"diary":{diary}}}')
+            for caller, diary in found
+            if caller
+        ]
+
     async def ids(self) -> AsyncIterator[str]:
         cursor = None
         while cursor != 0:
-            cursor, members = await self.store.run("ZSCAN", _EVERYONE, cursor or 0)
+            cursor, members = await self.store.run("ZSCAN", EVERYONE, cursor or 0)
             for caller_id, _ in members:
                 yield caller_id
 
@@ -110,7 +137,7 @@ class People:
             if stored:
                 raise Conflict(f"{new.caller.id} is here already.", code="already_exists")
             for address in new.caller.addresses:
-                await self.store.run("SADD", _address(address), new.caller.id)
+                await self.store.run("SADD", address_key(address), new.caller.id)
             return new.model_copy()
 
         return await self._change(new.caller.id, start, fill)
@@ -148,7 +175,7 @@ class People:
                 raise BadInput(f"A caller must have 1 to {_MOST_ADDRESSES} numbers or identities.")
             for address in set(new) - set(old):
                 await self.check_free(address, shared=shared)
-                await self.store.run("SADD", _address(address), caller.id)
+                await self.store.run("SADD", address_key(address), caller.id)
             caller.set_addresses(new)
             if caller.addresses != old:
                 caller.updated_at = now()
@@ -156,7 +183,7 @@ class People:
 
         person, dropped = await self.edit(handle, edit)
         for address in dropped:
-            await self.store.run("SREM", _address(address), person.caller.id)
+            await self.store.run("SREM", address_key(address), person.caller.id)
         return person
 
     async def check_free(self, address: str, *, shared: bool) -> None:
@@ -186,23 +213,28 @@ class People:
     ) -> Result:
         """Every change comes through here, so `prompt_context` is never stale."""
         results: list[Result] = []
-        updated_at = None
+        updated_at = wake_at = None
 
         async def decide(stored: Person | None, writes: list[Write]) -> Person:
-            nonlocal updated_at
+            nonlocal updated_at, wake_at
             person = await start(stored)
             updated_at, versions = stored and stored.caller.updated_at, person.versions
+            wake_at = stored and stored.diary.wake_at
             results.append(await edit(Dossier(self.store, person, writes)))
             person.prompt_context = compile_context(person, now())
             if stored is None:
                 created = person.caller.created_at.timestamp()
-                await self.store.run("ZADD", _EVERYONE, "NX", created, caller_id)
+                await self.store.run("ZADD", EVERYONE, "NX", created, caller_id)
             for doc_type, version in person.versions.items() - versions.items():
                 if self.on_version:
                     await self.on_version(caller_id, doc_type, version)
             return person
 
         person = await self.store.change(person_key(caller_id), Person, decide)
+        _note(person)
+        if (due := person.diary.wake_at) and due != wake_at and due <= now():
+            with suppress(StoreDown):  # the scheduler mends its index from time to time
+                await self.wakes.bring_forward({caller_id: due})
         if person.caller.updated_at != updated_at:
             with suppress(StoreDown):  # whoever missed it reads everybody on reconnecting
                 await self.store.publish(DETAILS_CHANGED, caller_id)
@@ -210,20 +242,20 @@ class People:
 
     async def _read(self, caller_id: str) -> Person | None:
         person = await self.store.read(person_key(caller_id), Person)
+        _note(person)
         if person and any(memory.follow_up for memory in person.foremost):
             person.prompt_context = compile_context(person, now())  # they fall due with no write
         return person
 
     async def _id_at(self, handle: Handle, *, claim: bool) -> str:
         assert handle.address, "an anonymous caller has no memory"
-        if person := await self.find(handle):
+        ids = await self._ids_at(handle.address)
+        if ids and (person := await self.find(handle)):
             return person.caller.id
         if not claim:
             raise UnknownCaller
-        stale = [
-            each for each in await self._ids_at(handle.address) if await self._left(each, handle)
-        ]
-        key = _address(handle.address)
+        stale = [each for each in ids if await self._left(each, handle)]
+        key = address_key(handle.address)
         return str(await self.store.run("EVAL", _CLAIM_ADDRESS, 1, key, new_id("person"), *stale))
 
     async def _left(self, caller_id: str, handle: Handle) -> bool:
@@ -232,13 +264,19 @@ class People:
         return await self.tombstones.erased_at(Handle(id=caller_id)) is not None
 
     async def _ids_at(self, address: str) -> set[str]:
-        return set(await self.store.run("SMEMBERS", _address(address)))
+        return set(await self.store.run("SMEMBERS", address_key(address)))
 
     async def _unlist(self, caller_id: str, addresses: list[str]) -> None:
         if not await self.store.run("EXISTS", person_key(caller_id)):
-            await self.store.run("ZREM", _EVERYONE, caller_id)
+            await self.store.run("ZREM", EVERYONE, caller_id)
+            await self.wakes.remove(caller_id)
             for address in addresses:
-                await self.store.run("SREM", _address(address), caller_id)
+                await self.store.run("SREM", address_key(address), caller_id)
+
+
+def _note(person: Person | None) -> None:
+    if person and (ids := _touched.get()) is not None:
+        ids.add(person.caller.id)
 
 
 def _newcomer(handle: Handle) -> Person:
@@ -246,5 +284,5 @@ def _newcomer(handle: Handle) -> Person:
     return Person(caller=Caller(**dict(handle), created_at=created, updated_at=created))
 
 
-def _address(address: str) -> str:
+def address_key(address: str) -> str:
     return f"kinline:address:{address}"

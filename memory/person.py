@@ -4,20 +4,24 @@ from collections import defaultdict
 from datetime import date, datetime, time, timedelta
 from typing import Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from pydantic_core import from_json, to_json
 
 from memory.basics import Record, Timestamp
 from memory.call_log import LoggedCall
-from memory.callers import Caller, Details, Enrolment, KeyFact, Medication
+from memory.callers import Caller, Enrolment, KeyFact, Medication
+from memory.diary import Diary
 from memory.documents import DATE, Content, DocType, Document
 from memory.errors import BadInput, NotFound
 from memory.gist import mentions
 from memory.memories import Memory
+from memory.mood import CRISIS, mood_after
+from memory.rapport import Rapport
 
 RECENT_CALLS = 3
 MOST_FACTS = 1000
 FOLLOW_UPS_LAPSE = timedelta(days=30)
+CARD = ("caller", "diary")  # each has a field to itself, so as to be read without the rest
 _PAGE = "memory:"
 
 
@@ -32,14 +36,22 @@ class PastMedications(BaseModel):
     medications: list[Medication]
 
 
-class Person(Record):
+class Card(Record):
+    """As much of a person as a list needs."""
+
     caller: Caller
+    diary: Diary = Field(default_factory=Diary)
+
+
+class Person(Card):
     all_facts: list[KeyFact] = []
     past_medications: list[PastMedications] = []  # oldest first
     documents: dict[DocType, Document] = {}
     last_calls: list[LoggedCall] = []  # newest first, without transcripts
     foremost: list[Memory] = []
     open_alerts: list[OpenAlert] = []
+    in_question: dict[str, Timestamp] = {}  # what their open alerts ask staff to review
+    rapport: Rapport = Rapport()
     prompt_context: str = ""
 
     def pack(self) -> dict[str, str]:
@@ -48,13 +60,14 @@ class Person(Record):
         for key, value in self.content("memory").items():
             pages[key[:7] if DATE.match(key) else "undated"][key] = value
         fields = {_PAGE + month: to_json(page).decode() for month, page in pages.items()}
-        return fields | {
-            "json": self.model_dump_json(exclude={"documents": {"memory": {"content"}}})
-        }
+        fields |= {name: getattr(self, name).model_dump_json() for name in CARD}
+        apart = {"documents": {"memory": {"content"}}} | dict.fromkeys(CARD, True)
+        return fields | {"json": self.model_dump_json(exclude=apart)}
 
     @classmethod
     def unpack(cls, fields: dict[str, str]) -> Self | None:
-        if person := super().unpack(fields):
+        card = "".join(f'"{name}":{fields[name]},' for name in CARD if name in fields)
+        if person := super().unpack(fields and fields | {"json": "{" + card + fields["json"][1:]}):
             for name in sorted(name for name in fields if name.startswith(_PAGE)):
                 person.documents["memory"].content.update(from_json(fields[name]))
         return person
@@ -70,8 +83,12 @@ class Person(Record):
 
     @property
     def mood(self) -> float | None:
-        moods = (call.metadata.mood for call in self.last_calls)
-        return next((mood for mood in moods if mood is not None), None)
+        felt = [(call.started_at, call.metadata.mood) for call in self.last_calls]
+        felt += [
+            (each.created_at, CRISIS) for each in self.open_alerts if each.level == "emergency"
+        ]
+        felt.sort(key=lambda each: each[0])
+        return mood_after(mood for _, mood in felt if mood is not None)
 
     @property
     def versions(self) -> dict[DocType, int]:
@@ -111,13 +128,18 @@ class Person(Record):
         return next(earlier, self.caller.medications)
 
     def enrol(self, enrolment: Enrolment, now: datetime) -> None:
-        medications = self.caller.medications
-        for field in enrolment.model_fields_set & Details.model_fields.keys():
-            if getattr(self.caller, field) != getattr(enrolment, field):
-                setattr(self.caller, field, getattr(enrolment, field))
-                self.caller.updated_at = now
-        if medications != self.caller.medications:
-            self.past_medications.append(PastMedications(until=now, medications=medications))
+        before = self.caller.model_copy()
+        if changes := enrolment.changes_to(before):
+            for field, value in changes.items():
+                setattr(self.caller, field, value)
+            self.caller.updated_at = now
+            self._reschedule(before, now)
+        if "medications" in changes:
+            self.past_medications.append(PastMedications(until=now, medications=before.medications))
+        if "family_note" in changes and (note := self.caller.family_note):
+            contacts = {contact.name for contact in self.caller.emergency_contacts}
+            if stranger := next((name for name in note.to if name not in contacts), None):
+                raise BadInput(f"family_note.to: {stranger!r} is not one of their contacts")
         known = {fact.wording for fact in self.key_facts}
         for fact in enrolment.key_facts:
             if fact.wording not in known:
@@ -142,6 +164,17 @@ class Person(Record):
         calls.insert(0, call.model_copy(update={"transcript": None}))
         calls.sort(key=lambda each: each.started_at, reverse=True)
         self.last_calls = calls[:RECENT_CALLS]
+
+    def _reschedule(self, before: Caller, now: datetime) -> None:
+        caller, diary = self.caller, self.diary
+        if caller.is_on_roll and not before.is_on_roll:
+            diary.on_roll_since = now
+        if caller.status != before.status:
+            diary.status_since = now
+        if caller.is_scheduled and not before.is_scheduled:
+            diary.seen_until = now
+        if caller.is_scheduled or before.is_scheduled or caller.away_until:
+            diary.wake_at = now
 
     def _is_due(self, day: date, saved_at: datetime, local_now: datetime) -> bool:
         if not local_now.date() - FOLLOW_UPS_LAPSE <= day <= local_now.date():

@@ -137,3 +137,11 @@ def _modernise(number: PhoneNumber) -> PhoneNumber:
         return number
     current = PhoneNumber(number.country_code, int(national), number.extension)
     return current if phonenumbers.is_valid_number(current) else number
+
+
+def zone_of(e164: str | None) -> str | None:
+    """If the number leaves no doubt."""
+    from phonenumbers import timezone  # its tables are slow to load, and seldom needed
+
+    zones = timezone.time_zones_for_number(phonenumbers.parse(e164)) if e164 else ()
+    return zones[0] if len(zones) == 1 and zones[0] != timezone.UNKNOWN_TIMEZONE else None

@@ -66,9 +66,10 @@ class Redaction(BaseModel):
         traces = gist("\n".join(before[index] for index in told)) - left
         for index in told:
             if index + 1 < len(turns) and turns[index + 1].role == "assistant":
-                answer = before[index + 1]
-                if self.scrub(answer, traces) != answer:  # the rest of it is on the subject too
-                    turns[index + 1].text = FORGOTTEN
+                answer, text = turns[index + 1], before[index + 1]
+                # The rest of it is on the subject too. So is the companion's, in other words.
+                if answer.moves or self.scrub(text, traces) != text:
+                    answer.text, answer.moves = FORGOTTEN, ()
         return traces
 
     def scrub_call(self, call: LoggedCall) -> Traces:
@@ -79,9 +80,8 @@ class Redaction(BaseModel):
             traces = gist("\n".join(self.words))  # the transcript has expired
         call.summary = self.scrub(call.summary, traces)
         call.purpose = call.purpose and self.scrub(call.purpose)
-        call.metadata.news = [
-            each for each in call.metadata.news if self.scrub(each, traces) == each
-        ]
+        for quotes in (call.metadata.news, call.metadata.troubles):
+            quotes[:] = [each for each in quotes if self.scrub(each, traces) == each]
         call.metadata.redacted |= call.model_dump_json() != before
         return traces
 

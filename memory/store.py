@@ -7,25 +7,26 @@ share a hash tag, so the same code runs on one server, behind Sentinel and on a 
 import asyncio
 import random
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from contextvars import ContextVar
+from time import monotonic
 from typing import Any, TypeVar
-from urllib.parse import unquote, urlsplit
 from weakref import WeakValueDictionary
 
-from redis.asyncio import BlockingConnectionPool, Redis, RedisCluster, Sentinel
-from redis.asyncio.retry import Retry
-from redis.backoff import NoBackoff
+from redis.asyncio import RedisCluster
 from redis.exceptions import RedisClusterException, RedisError
 
 from memory.basics import Record
+from memory.batches import Batcher
+from memory.connecting import MOST_AT_ONCE, connect
 from memory.errors import StoreDown
 
 Shape = TypeVar("Shape", bound=Record)
 Write = tuple[str, str, *tuple[str | float, ...]]  # command, key, arguments
 
-SCHEMES = ("redis", "rediss", "unix", "redis+sentinel", "redis+cluster")
 COMMAND_SECONDS = 3
+_QUIET_SECONDS = 2
 CHANGE_SECONDS = 30  # forgetting reads a person's whole history
 
 # KEYS[1] is the record. Each further key has one write in ARGV: its length, command and arguments.
@@ -39,34 +40,64 @@ for i = 2, #KEYS do
 end
 return 1
 """
-_BATCH = 200
+BATCH = 200
+_batcher: ContextVar[Batcher | None] = ContextVar("batcher", default=None)
 
 
 class Store:
     def __init__(self, url: str) -> None:
         self.url = url
-        self._redis = _connect(url)
+        self._redis = connect(url)
+        self.steady_since = monotonic()  # as far as this process has seen
+        self._room = asyncio.Semaphore(MOST_AT_ONCE)
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def close(self) -> None:
         await self._redis.aclose()
 
     async def run(self, *command: str | float, **parsing: Any) -> Any:
-        async with within(COMMAND_SECONDS):
-            return await self._redis.execute_command(*command, **parsing)
+        if (batcher := _batcher.get()) and not parsing:
+            return await batcher.run(command)
+        with self._noting_failure():
+            async with within(COMMAND_SECONDS), self._room:
+                return await self._redis.execute_command(*command, **parsing)
+
+    async def about_servers(self) -> list[dict[str, object]]:
+        """What each primary says of itself."""
+        return [await self.run("INFO", **server) for server in await self._servers()]
+
+    @contextmanager
+    def batching(self) -> Iterator[None]:
+        """For tasks started inside, which then fail together. A cluster cannot batch scripts."""
+        single = not isinstance(self._redis, RedisCluster)
+        token = _batcher.set(Batcher(self.run_many) if single else None)
+        try:
+            yield
+        finally:
+            _batcher.reset(token)
 
     async def read(self, key: str, shape: type[Shape]) -> Shape | None:
         return shape.unpack(await self.run("HGETALL", key))
 
     async def read_many(self, keys: Iterable[str], shape: type[Shape]) -> list[Shape]:
         """Those that exist, in order."""
-        waiting, found = list(keys), []
-        for start in range(0, len(waiting), _BATCH):
-            async with within(COMMAND_SECONDS), self._redis.pipeline(transaction=False) as batch:
-                for key in waiting[start : start + _BATCH]:
-                    batch.hgetall(key)
-                found += [shape.unpack(fields) for fields in await batch.execute()]
+        waiting, found = list(keys), list[Shape | None]()
+        for start in range(0, len(waiting), BATCH):
+            batch = (("HGETALL", key) for key in waiting[start : start + BATCH])
+            found += map(shape.unpack, await self.run_many(batch))
         return [record for record in found if record]
+
+    async def run_many(self, commands: Iterable[Write]) -> list[Any]:
+        """In one round trip, and no transaction."""
+        with self._noting_failure():
+            async with (
+                within(COMMAND_SECONDS),
+                self._room,
+                self._redis.pipeline(transaction=False) as batch,
+            ):
+                for command in commands:
+                    batch.execute_command(*command)
+                return list(await batch.execute())
 
     async def change(
         self,
@@ -93,6 +124,21 @@ class Store:
                     return record
                 await asyncio.sleep(random.uniform(0, 0.01))
 
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except StoreDown:
+            self.steady_since = monotonic()
+            raise
+
+    async def _servers(self) -> list[dict[str, Any]]:
+        """How to address each server that holds keys."""
+        if not isinstance(self._redis, RedisCluster):
+            return [{}]
+        await self.run("PING")  # which finds the nodes
+        return [{"target_nodes": node} for node in self._redis.get_primaries()]
+
     async def _commit(self, key: str, revision: str, writes: list[Write]) -> bool:
         keys = [key]
         arguments: list[str | float] = [revision]
@@ -107,7 +153,7 @@ class Store:
     async def listen(
         self,
         channel: str,
-        receive: Callable[[str], None],
+        receive: Callable[[str], object],
         subscribed: Callable[[], None] = lambda: None,
     ) -> None:
         """Pass on each message until the connection fails. Those sent meanwhile are missed."""
@@ -116,10 +162,14 @@ class Store:
                 await subscription.subscribe(channel)
             while True:
                 async with within(2 * COMMAND_SECONDS):
-                    message = await subscription.get_message(timeout=COMMAND_SECONDS)
-                if message and message["type"] == "message":
+                    message = await subscription.get_message(timeout=_QUIET_SECONDS)
+                    if message is None:  # a server that has vanished is quiet too
+                        await subscription.ping()
+                        while message is None:
+                            message = await subscription.get_message(timeout=COMMAND_SECONDS)
+                if message["type"] == "message":
                     receive(message["data"])
-                elif message and message["type"] == "subscribe":
+                elif message["type"] == "subscribe":
                     subscribed()
 
 
@@ -138,27 +188,3 @@ async def within(seconds: float | None) -> AsyncIterator[None]:
         raise StoreDown("The store did not answer in time. Try again shortly.") from error
     except (RedisError, RedisClusterException, OSError) as error:
         raise StoreDown(f"The store cannot be used. Try again shortly. ({error})") from error
-
-
-def _connect(url: str) -> Any:
-    # One immediate retry replaces a pooled connection that a restart has left dead.
-    options: dict[str, Any] = {
-        "decode_responses": True,
-        "protocol": 2,
-        "retry": Retry(NoBackoff(), 1),
-    }
-    parts = urlsplit(url)
-    if parts.scheme == "redis+cluster":
-        return RedisCluster.from_url(url.replace("+cluster", "", 1), **options)
-    if parts.scheme == "redis+sentinel":
-        hosts = [urlsplit(f"//{host}") for host in parts.netloc.rpartition("@")[2].split(",")]
-        service, _, database = parts.path.strip("/").partition("/")
-        sentinel = Sentinel([(host.hostname or "", host.port or 26379) for host in hosts])
-        return sentinel.master_for(
-            service,
-            db=int(database or 0),
-            username=unquote(parts.username or "") or None,
-            password=unquote(parts.password or "") or None,
-            **options,
-        )
-    return Redis.from_pool(BlockingConnectionPool.from_url(url, max_connections=64, **options))

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 import opencc
 
@@ -27,6 +27,15 @@ def normalised(text: str) -> str:
 
 def fold(text: str) -> str:
     """One spelling for matching: lower case, simplified script, and a clause to a line."""
+    return _fold_a_turn(text) if len(text) <= _LONGEST_SENTENCE else _fold(text)
+
+
+@lru_cache(256)  # dozens of rules read each turn
+def _fold_a_turn(text: str) -> str:
+    return _fold(text)
+
+
+def _fold(text: str) -> str:
     text = normalised(text).casefold()
     text = re.sub(r"['’‘`\u00ad\u200b-\u200f\u2060\ufeff]", "", text)
     clauses = (" ".join(re.findall(r"[^\W_]+", clause)) for clause in _CLAUSE_END.split(text))

@@ -14,16 +14,23 @@ from typing import Literal
 from memory.gist import gist
 from memory.person import Person
 from memory.text import join, most_of, sentences
-from personas import facts, listening, wishes
+from personas import listening, requests, wishes
 from personas.bot import Scene
 from personas.crisis import words
+from personas.crisis.kinds import Kind
 from personas.crisis.rules import case_of, screen
 from personas.crisis.screening import Grade, Screening
 from personas.crisis.words import Danger
-from personas.languages import Kind, pack_of
+from personas.doses import Answer, read_answer
+from personas.facts import answers
+from personas.languages import pack_of
 from personas.noticing import is_for_staff
+from personas.talk.lines import Lines
+from personas.talk.reactions import caution
+from personas.talk.remark import Remark
 
 HELP_KEY = "9"
+UNRECOGNISED = "[speech that could not be recognised]"
 _ANSWER_KEYS = {"1": True, "2": False}
 _MOST_MISSED = 3
 _MOST_REPEATS = 2
@@ -88,6 +95,7 @@ class Decision:
     welfare: bool = False  # somebody should check on the caller
     hang_up: bool = False
     forget: wishes.Forget | None = None
+    request: requests.Request | None = None
 
 
 def decide(watch: Watch, heard: Heard | None, scene: Scene, alert: AlertState | None) -> Decision:
@@ -158,6 +166,11 @@ def decide_rejoined(watch: Watch, scene: Scene) -> Decision:
     )
 
 
+def dose_answer(text: str, scene: Scene) -> Answer | None:
+    """None unless a dose is what they have just been asked about."""
+    return read_answer(text, pack_of(text, scene.pack)) if Lines(scene).asked == "dose" else None
+
+
 def _current(watch: Watch, alert: AlertState | None) -> Watch:
     if watch.crisis and alert == "resolved":
         return watch.after_crisis()
@@ -195,7 +208,7 @@ def _keep_company(
         return Decision(comforted, words.for_low_spirits(scene))
     # Somebody who may mean to harm themselves is not read a list of their medicines.
     may_read = not {_SELF_HARM, Danger(Kind.OVERDOSE)} & {*watch.crisis, *watch.settled}
-    if heard and may_read and (fact := facts.answer(heard.text, scene)):
+    if heard and may_read and (fact := answers.answer(heard.text, scene, guess=False)):
         return Decision(watch, fact)
     # The first reassurance says how the alert stands, which is what they are most likely to ask.
     turn = 0 if heard and listening.is_question(heard.text, scene.pack) else watch.reassured
@@ -241,12 +254,22 @@ def _take_answer(watch: Watch, danger: Danger, heard: Heard | None, scene: Scene
 
 
 def _take_a_no(watch: Watch, danger: Danger, scene: Scene) -> Decision:
-    settled, said = (*watch.settled, danger), words.after_a_no(danger, scene)
+    settled, said = (*watch.settled, danger), words.after_a_no(danger, scene, _put_off(scene))
     calm = Watch(waiting=watch.waiting, settled=settled, may_retract=_TURNS_TO_RETRACT)
     if not calm.waiting:
         return Decision(calm, said)
     more = _ask(calm, calm.waiting[0], scene)
     return replace(more, words=join([said if danger == _SELF_HARM else "", more.words or ""]))
+
+
+def _put_off(scene: Scene) -> str | None:
+    """The answer to the turn that a safety question was asked about, if it was owed one."""
+    theirs = [turn for turn in scene.turns[:-1] if turn.role == "caller" and turn.kinds]
+    text = theirs[-1].text if theirs else ""
+    asked = listening.is_put_to_us(text, scene.pack)
+    warning = caution(Remark(text, pack_of(text, scene.pack)), Lines(scene))
+    answer = answers.answer(text, scene, guess=asked) or _on_a_dispute(text, scene)
+    return answer or (warning[0].text if warning else None)
 
 
 def _retracts(heard: Heard, scene: Scene) -> bool:
@@ -285,8 +308,18 @@ def _in_calm(watch: Watch, heard: Heard, scene: Scene) -> Decision:
     if heard.key and heard.key not in _ANSWER_KEYS:
         return Decision(watch, scene.pack.say("keypad"))
     if (forget := wishes.to_forget(scene.turns, scene.pack)) is not None:
+        if scene.unverified and not scene.shared_line:
+            return Decision(watch, scene.pack.say("facts_unavailable"))
         return Decision(watch, _forgetting(forget, scene), forget=forget or None)
-    return Decision(watch, facts.answer(heard.text, scene))
+    if request := requests.granted(heard.text, _ANSWER_KEYS.get(heard.key or ""), scene):
+        return Decision(watch, request.words, request=request)
+    return Decision(watch, answers.answer(heard.text, scene) or _on_a_dispute(heard.text, scene))
+
+
+def _on_a_dispute(text: str, scene: Scene) -> str | None:
+    if not answers.disputed(text, scene):
+        return None
+    return scene.pack.say("will_review" if answers.to_review(text, scene) else "for_review")
 
 
 def _forgetting(forget: wishes.Forget, scene: Scene) -> str:

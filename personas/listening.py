@@ -5,13 +5,29 @@ from typing import Literal
 
 from memory.confidential import is_confidential
 from memory.text import count_words, fold, sentences
-from personas.languages import Pack, packs
+from personas.languages import packs
+from personas.pack import Pack
+
+_TRAILING_OFF = ("...", "…", ",", "，", "、", "-", "—")
 
 
 def is_question(text: str, pack: Pack) -> bool:
     return text.rstrip().endswith(("?", "？")) or bool(
         pack.understanding.question.search(fold(text))
     )
+
+
+def is_put_to_us(sentence: str, pack: Pack) -> bool:
+    """A full stop overrules the words, where a typist or a recogniser has given one."""
+    return is_question(sentence, pack) and not sentence.rstrip().endswith((".", "!", "。", "！"))
+
+
+def holds(folded: str, phrase: str) -> bool:
+    """As whole words, in the singular or the plural."""
+    phrase = fold(phrase)
+    if len(phrase) < 2 or phrase not in folded:
+        return False
+    return bool(re.search(rf"(?<![a-z]){re.escape(phrase)}(e?s)?(?![a-z])", folded))
 
 
 def yes_or_no(text: str, pack: Pack) -> bool | None:
@@ -84,13 +100,33 @@ def is_filler(text: str) -> bool:
     return any(pack.understanding.filler.search(folded) for pack in packs().values())
 
 
+def is_unfinished(text: str) -> bool:
+    """A recogniser gives most things a full stop, so that is no sign either way."""
+    text = text.rstrip()
+    if text.endswith(("?", "？")):
+        return False
+    ending = fold(text[-80:])
+    return text.endswith(_TRAILING_OFF) or any(
+        pack.understanding.unfinished.search(ending) for pack in packs().values()
+    )
+
+
+def is_whole_answer(text: str, our_words: str) -> bool:
+    """A question of theirs, or a brief answer to one of ours."""
+    if text.rstrip().endswith(("?", "？")):
+        return True
+    return our_words.endswith(("?", "？")) and any(
+        pack.understanding.whole_answer.search(fold(text[:200])) for pack in packs().values()
+    )
+
+
 def own_name(text: str, pack: Pack, *, asked: bool) -> str | None:
     """A name that the caller gives as theirs. A bare word counts only if it was asked for."""
     words, text = pack.understanding, text.strip().replace("’", "'")
     found = words.own_name.search(text) or (words.bare_name.search(text) if asked else None)
     if not found or words.not_names.search(fold(found["name"])) or feeling(found["name"], pack):
         return None
-    return found["name"].title()
+    return found["name"].title() if found["name"].islower() else found["name"]
 
 
 def relatives(text: str, pack: Pack) -> list[tuple[str, str]]:
@@ -116,29 +152,43 @@ def news(text: str, pack: Pack) -> list[str]:
         for sentence in sentences(text)
         if 4 <= count_words(sentence) <= 30
         and words.news.search(fold(sentence))
-        and not words.fact_mentions.search(fold(sentence))
+        and not pack.facts.mentions.search(fold(sentence))
         and not is_question(sentence, pack)
         and feeling(sentence, pack) >= 0
     ]
 
 
-def for_staff(text: str, pack: Pack) -> list[str]:
-    """The sentences that staff should read: troubles, and changes that only they can make."""
+def is_for_review(sentence: str, pack: Pack) -> bool:
+    """It is about a medicine or an allergy, or asks for a change that only staff can make."""
     words = pack.understanding
-    return [
-        sentence
-        for sentence in sentences(text)
-        if words.requests["for_review"].search(fold(sentence)) or feeling(sentence, pack) < 0
-    ]
+    signs = [*pack.facts.changes.values(), words.stop_calling, words.requests["for_review"]]
+    signs += [] if is_question(sentence, pack) else [pack.facts.mentions]
+    return any(sign.search(fold(sentence)) for sign in signs)
 
 
-def said_back(sentence: str, pack: Pack) -> str:
-    """The caller's sentence as we would say it to them: "my son rang" becomes "your son rang"."""
-    swaps = pack.understanding.second_person
+def details(text: str, pack: Pack) -> dict[str, str | int]:
+    """Their age, their work and where they are from."""
+    found = ((key, sign.search(text[:2000])) for key, sign in pack.remembering.identity.items())
+    values = {key: each["value"] for key, each in found if each}
+    return {key: int(value) if value.isdecimal() else value for key, value in values.items()}
+
+
+def said_back(sentence: str, pack: Pack, *, since: bool = False) -> str:
+    """The caller's sentence as we would say it to them: "my son rang" becomes "your son rang".
+
+    `since` is for a plan whose day has passed: "I'm seeing" becomes "you were seeing".
+    """
+    words, swaps = pack.understanding, pack.understanding.second_person
     choices = "|".join(map(re.escape, sorted(swaps, key=len, reverse=True)))
-    return re.sub(
+    sentence = words.lead_in.sub("", sentence.replace("’", "'").rstrip(".!。！"))
+    if words.lower_case.match(sentence):
+        sentence = sentence[0].lower() + sentence[1:]
+    sentence = re.sub(
         rf"(?<![a-z'])({choices})(?![a-z'])",
         lambda found: swaps[found[0].lower()],
-        sentence.replace("’", "'").rstrip(".!。！"),
+        sentence,
         flags=re.IGNORECASE | re.ASCII,
     )
+    for present, past in words.past_tense.items() if since else ():
+        sentence = present.sub(past, sentence)
+    return sentence

@@ -10,10 +10,10 @@ from memory.gist import gist, weight
 from memory.memories import Source
 from memory.redaction import Redaction
 from memory.text import fold, sentences, without_title_stops
-from personas.languages import Pack, Phrase, pack_of
+from personas.languages import pack_of
 from personas.listening import is_filler, is_question
+from personas.pack import Pack
 
-_QUOTING: tuple[Phrase, ...] = ("recalled", "after_news", "after_event")
 _LONGEST = 2000  # characters read; the patterns are not made for more
 
 
@@ -35,6 +35,24 @@ class Forget:
     def left_of(self, request: str) -> str:
         """The request may itself say what it is about."""
         return FORGOTTEN if self.topic else Redaction(words=[self.words or ""]).scrub(request)
+
+
+@dataclass(frozen=True)
+class Topic:
+    """A sort of memory that they ask for, by the start of its key."""
+
+    key: str
+    about: str = ""  # the words that narrow it, such as "drink"
+
+
+def topic_asked(text: str, pack: Pack) -> Topic | None:
+    """None if it may be about their health, since the record answers that."""
+    folded, facts = _folded(text), pack.facts
+    for key, patterns in pack.remembering.topics.items():
+        if (found := _first(patterns, folded)) and not to_keep(text, pack):
+            health = facts.hint_at_an_allergy(folded) or facts.mentions.search(folded)
+            return None if health else Topic(key, found.groupdict().get("about") or "")
+    return None
 
 
 def to_keep(text: str, pack: Pack) -> str | None:
@@ -107,8 +125,8 @@ def _just_said(turns: Sequence[Turn], expected: Pack) -> Forget:
 
 
 def _quoted(our_words: str, pack: Pack) -> str | None:
-    for phrase in _QUOTING:
-        lead = pack.say(phrase, news="\0").partition("\0")[0]
+    quoting = (each for lines in pack.talk.lines.values() for each in lines if "{news}" in each)
+    for lead in (each.partition("{")[0] for each in quoting):
         if rest := sentences(our_words.partition(lead)[2]):
             return rest[0]
     return None

@@ -1,26 +1,30 @@
 import asyncio
+import gc
 import logging
 import os
 from contextlib import AsyncExitStack
+from functools import cache
 
 import numpy as np
 import pytest
 from hypothesis import settings as hypothesis
 
 from adapters.downloads import Models
-from adapters.speech import audio
+from adapters.speech import audio, detectors
 from adapters.speech.local import Piper
 from adapters.telephony.twilio.simulator import SimulatedTwilio
-from gateway.cli.demo import PERSON_VOICE
 from gateway.server import serving
 from gateway.settings import Settings
-from gateway.speech import fetch_models
-from gateway.store_program import store_program
 from memory.people import People
 from memory.store import Store
+from tests.support.clock import Clock
+from tests.support.model_server import ModelServer
 from tests.support.processes import Commands
 from tests.support.running import KEY, MAY, RealRedis, Running
 from tests.support.speech_server import SpeechServer
+from tests.support.supplies import fetch_supplies
+from tests.support.telnyx import SimulatedTelnyx
+from tests.support.telnyx_sdk import check_traffic
 
 hypothesis.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 hypothesis.load_profile("repeatable")
@@ -28,11 +32,19 @@ hypothesis.load_profile("repeatable")
 
 def pytest_sessionstart():
     """Fetch everything first, so that no test's time limit covers a download."""
-    store_program(print)
-    fetch_models(Settings())
-    models = Models(Settings().models_dir, print)
-    models.piper(PERSON_VOICE)
-    models.encoder()
+    fetch_supplies()
+
+
+def pytest_collection_modifyitems(items):
+    """The longest go first, so that the run does not end with one worker busy and the rest idle."""
+    items.sort(key=lambda item: not item.get_closest_marker("timeout"))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def quick_starts():
+    """A thousand gateways start in these tests, and each would pay for both of these again."""
+    gc.freeze()
+    detectors.onnx_session = cache(detectors.onnx_session)
 
 
 @pytest.fixture(autouse=True)
@@ -77,8 +89,21 @@ async def carrier():
 
 
 @pytest.fixture
+async def telnyx():
+    async with SimulatedTelnyx() as simulated:
+        yield simulated
+    check_traffic(simulated)
+
+
+@pytest.fixture
 async def speech():
     async with SpeechServer() as server:
+        yield server
+
+
+@pytest.fixture
+async def model():
+    async with ModelServer() as server:
         yield server
 
 
@@ -87,7 +112,7 @@ async def start(redis, carrier, speech, tmp_path):
     """Starts a gateway in this process. Several share one store, as replicas do."""
     async with AsyncExitStack() as stack:
 
-        async def start(bot=None, **changes):
+        async def start(own_bot=None, /, **changes):
             settings = {
                 "data_dir": tmp_path / "data",
                 "port": 0,
@@ -99,7 +124,9 @@ async def start(redis, carrier, speech, tmp_path):
                 "stt": {"url": speech.url},
                 "tts": {"url": speech.url},
             }
-            server = await stack.enter_async_context(serving(Settings(**settings | changes), bot))
+            server = await stack.enter_async_context(
+                serving(Settings(**settings | changes), own_bot)
+            )
             return Running(server.url, server.gateway)
 
         yield start
@@ -108,6 +135,14 @@ async def start(redis, carrier, speech, tmp_path):
 @pytest.fixture
 async def kinline(start):
     return await start()
+
+
+@pytest.fixture
+def clock():
+    """The whole process's. It starts at 08:55 in New York, and runs on."""
+    with Clock() as clock:
+        clock.set("08:55")
+        yield clock
 
 
 @pytest.fixture

@@ -46,9 +46,10 @@ async def send_mail(smtp: SmtpSettings, mail_id: str, to: str, subject: str, bod
     except aiosmtplib.SMTPResponseException as error:
         raise _refusal(error) from None
     except (aiosmtplib.SMTPException, OSError) as error:
-        raise NotifierFailed(f"The mail server failed: {str(error) or 'timed out'}") from None
+        reason = f"The mail server failed: {str(error) or 'timed out'}"
+        raise NotifierFailed(reason, for_log="The mail server failed.") from None
 
 
 def _refusal(error: aiosmtplib.SMTPResponseException) -> NotifierFailed:
-    reason = f"The mail server answered {error.code}: {error.message}"
-    return NotifierFailed(reason, lasting=error.code >= 500)
+    answer, lasting = f"The mail server answered {error.code}", error.code >= 500
+    return NotifierFailed(f"{answer}: {error.message}", lasting=lasting, for_log=f"{answer}.")

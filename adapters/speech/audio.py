@@ -31,26 +31,47 @@ def _encoding_table() -> NDArray[np.uint8]:
     return np.asarray(255 - code, np.uint8)
 
 
+def _alaw_samples() -> NDArray[np.int64]:
+    code = np.arange(256) ^ 0x55
+    segment, step = code >> 4 & 7, (code & 15) << 4
+    magnitude = np.where(segment, step + 264 << np.maximum(segment - 1, 0), step + 8)
+    return np.asarray(np.where(code & 128, magnitude, -magnitude), np.int64)
+
+
 _DECODE, _ENCODE = _decoding_table(), _encoding_table()
+_FROM_ALAW = _ENCODE[_alaw_samples()].tobytes()
 
 
 def decode(audio: bytes) -> Samples:
-    return _DECODE[np.frombuffer(audio, np.uint8)]
+    return _DECODE.take(np.frombuffer(audio, np.uint8))
 
 
 def encode(samples: Samples) -> bytes:
-    return _ENCODE[_to_16_bit(samples)].tobytes()
+    return _ENCODE.take(_to_16_bit(samples)).tobytes()
+
+
+def levels(frames: Samples) -> Samples:
+    """Of each row, in dB below full scale."""
+    return np.asarray(10 * np.log10(np.mean(frames**2, axis=1) + 1e-10), np.float32)
+
+
+def from_alaw(audio: bytes) -> bytes:
+    return audio.translate(_FROM_ALAW)
 
 
 def resample(samples: Samples, rate: int, new_rate: int) -> Samples:
     return np.asarray(soxr.resample(samples, rate, new_rate), np.float32)
 
 
+def to_pcm(samples: Samples) -> bytes:
+    return _to_16_bit(samples).tobytes()
+
+
 def to_wav(samples: Samples) -> bytes:
     file = io.BytesIO()
     with wave.open(file, "wb") as wav:
         wav.setparams((1, 2, RATE, 0, "NONE", ""))
-        wav.writeframes(_to_16_bit(samples).tobytes())
+        wav.writeframes(to_pcm(samples))
     return file.getvalue()
 
 

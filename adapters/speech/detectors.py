@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from adapters.runtime import onnx_session
-from adapters.speech.audio import RATE, Samples
+from adapters.speech.audio import RATE, Samples, levels
 
 
 class Silero:
@@ -38,6 +38,6 @@ class Loudness:
     _FLOOR_RISE_DB = 0.05  # a frame
 
     def score(self, frames: Samples, states: Samples) -> tuple[Samples, Samples]:
-        level = 10 * np.log10(np.mean(frames**2, axis=1) + 1e-10) - self._QUIET_LINE_DB
+        level = levels(frames) - self._QUIET_LINE_DB
         floor = np.clip(level, 0, states[:, 0] + self._FLOOR_RISE_DB)
         return (level > floor + self._SPEECH_ABOVE_FLOOR_DB).astype(np.float32), floor[:, None]

@@ -6,6 +6,8 @@ from typing import Protocol
 from adapters.speech.audio import Samples
 
 FRAME_SAMPLES = 256  # 32 ms
+# `due` is when a result is needed, on the monotonic clock. A queue serves the earliest first.
+AT_ONCE = 0.0
 
 
 class Detector(Protocol):
@@ -23,7 +25,9 @@ class Detector(Protocol):
 class Recogniser(Protocol):
     name: str
 
-    async def recognise(self, audio: bytes, language: str, *, sure: bool) -> str:
+    async def recognise(
+        self, audio: bytes, language: str, *, sure: bool, due: float = AT_ONCE
+    ) -> str:
         """The words in the audio, if any. Unless we are `sure`, the language is a guess."""
         ...
 
@@ -33,6 +37,14 @@ class Voice(Protocol):
 
     def speaks(self, language: str) -> bool: ...
 
-    def speak(self, sentence: str, language: str) -> AsyncIterator[bytes]:
-        """Telephone audio, in pieces that are never empty."""
+    def speak(
+        self,
+        sentence: str,
+        language: str,
+        *,
+        voice: str | None = None,
+        speed: float = 1,
+        due: float = AT_ONCE,
+    ) -> AsyncIterator[bytes]:
+        """Telephone audio, in pieces that are never empty. Each language has a default voice."""
         ...

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,22 +16,24 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # importing Piper imports onnxruntime
 from piper import PiperConfig, PiperVoice, SynthesisConfig
 
 # Unhurried, with headroom for resampling. At Piper's usual randomness it slurs a word now and then.
-_STYLE = SynthesisConfig(length_scale=1.1, volume=0.7, noise_scale=0.33, noise_w_scale=0.33)
+_LENGTH = 1.1
+_STYLE = SynthesisConfig(volume=0.7, noise_scale=0.33, noise_w_scale=0.33)
 _BREATH = audio.SILENCE * (audio.RATE // 5)
 
 
 class _Voices:
     def __init__(self, models: dict[str, Any]) -> None:
         self._voices = {
-            language: PiperVoice(
+            name: PiperVoice(
                 session=onnx_session(Path(model)),
                 config=PiperConfig.from_dict(json.loads(Path(f"{model}.json").read_bytes())),
             )
-            for language, model in models.items()
+            for name, model in models.items()
         }
 
     def __call__(self, request: dict[str, Any], _: bytes) -> Message:
-        parts = self._voices[request["language"]].synthesize(_readable(request["text"]), _STYLE)
+        style = replace(_STYLE, length_scale=_LENGTH / request["speed"])
+        parts = self._voices[request["voice"]].synthesize(_readable(request["text"]), style)
         spoken = (audio.resample(p.audio_float_array, p.sample_rate, audio.RATE) for p in parts)
         return {}, b"".join(audio.encode(samples) + _BREATH for samples in spoken)
 

@@ -7,7 +7,9 @@ from typing import Any
 
 import aiohttp
 
+from adapters.asking import failure_of
 from adapters.speech import audio
+from adapters.speech.engines import AT_ONCE
 from memory.errors import SpeechFailed
 
 _PCM_RATE = 24_000
@@ -35,7 +37,9 @@ class Server:
                     )
                 yield response
         except aiohttp.ClientError as error:
-            raise SpeechFailed(f"The speech server failed at {route}: {error}") from error
+            raise SpeechFailed(
+                f"The speech server failed at {route}: {failure_of(error)}"
+            ) from error
 
 
 class RemoteRecogniser:
@@ -43,7 +47,9 @@ class RemoteRecogniser:
         self._server = server
         self.name = server.name
 
-    async def recognise(self, clip: bytes, language: str, *, sure: bool) -> str:
+    async def recognise(
+        self, clip: bytes, language: str, *, sure: bool, due: float = AT_ONCE
+    ) -> str:
         form = aiohttp.FormData({"response_format": "json"})
         if self._server.model:
             form.add_field("model", self._server.model)
@@ -67,9 +73,17 @@ class RemoteVoice:
     def speaks(self, language: str) -> bool:
         return True
 
-    async def speak(self, sentence: str, language: str) -> AsyncIterator[bytes]:
-        voice = self._voices.get(language, "alloy")
-        request = {"input": sentence, "voice": voice, "response_format": "pcm"}
+    async def speak(
+        self,
+        sentence: str,
+        language: str,
+        *,
+        voice: str | None = None,
+        speed: float = 1,
+        due: float = AT_ONCE,
+    ) -> AsyncIterator[bytes]:
+        voice = voice or self._voices.get(language, "alloy")
+        request = {"input": sentence, "voice": voice, "speed": speed, "response_format": "pcm"}
         if self._server.model:
             request["model"] = self._server.model
         downsampler = audio.Downsampler(_PCM_RATE)

@@ -1,20 +1,26 @@
 """Models run in processes of their own, where they cannot stall or crash the gateway.
 
 Each message on a worker's pipes is two lengths, a JSON header and a binary body. A worker exits
-when its input closes, so none outlives a gateway that was killed.
+when its input closes, so none outlives a gateway that was killed. Once it has loaded it prints
+nothing, since a library or a traceback might quote what was said.
 """
 
 import asyncio
 import json
+import logging
 import os
 import signal
 import struct
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from traceback import extract_tb
 from typing import Any, Self
 
+from adapters.speech.engines import AT_ONCE
 from memory.errors import SpeechFailed
+
+log = logging.getLogger(__name__)
 
 Message = tuple[dict[str, Any], bytes]
 
@@ -28,13 +34,14 @@ class Workers:
 
     def __init__(self, module: str, setup: dict[str, Any], count: int) -> None:
         self._all = [_Worker(module, setup) for _ in range(count)]
-        self._idle: asyncio.Queue[_Worker] = asyncio.Queue(count)
+        self._idle: list[_Worker] = []
+        self._waiting: dict[asyncio.Future[_Worker], float] = {}  # each has a deadline of its own
         self._busy: set[asyncio.Task[Message]] = set()
 
     async def __aenter__(self) -> Self:
         for worker in self._all:
             await worker.start()
-            self._idle.put_nowait(worker)
+            self._idle.append(worker)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -43,12 +50,13 @@ class Workers:
         for worker in self._all:
             await worker.stop()
 
-    async def ask(self, header: dict[str, Any], body: bytes = b"") -> Message:
-        worker = await self._idle.get()
+    async def ask(self, header: dict[str, Any], body: bytes = b"", due: float = AT_ONCE) -> Message:
+        """When all are busy, whichever is due first goes next."""
+        worker = self._idle.pop() if self._idle else await self._queue(due)
 
         def release(task: asyncio.Task[Message]) -> None:
             self._busy.discard(task)
-            self._idle.put_nowait(worker)
+            self._hand_on(worker)
             if not task.cancelled():
                 task.exception()  # whoever asked may have gone
 
@@ -58,6 +66,25 @@ class Workers:
         task.add_done_callback(release)
         return await asyncio.shield(task)
 
+    async def _queue(self, due: float) -> "_Worker":
+        turn = asyncio.get_running_loop().create_future()
+        self._waiting[turn] = due
+        try:
+            worker: _Worker = await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():
+                self._hand_on(turn.result())
+            raise
+        finally:
+            del self._waiting[turn]
+        return worker
+
+    def _hand_on(self, worker: "_Worker") -> None:
+        if waiting := [turn for turn in self._waiting if not turn.done()]:
+            min(waiting, key=self._waiting.__getitem__).set_result(worker)
+        else:
+            self._idle.append(worker)
+
 
 class _Worker:
     def __init__(self, module: str, setup: dict[str, Any]) -> None:
@@ -65,13 +92,20 @@ class _Worker:
         self._process: asyncio.subprocess.Process | None = None
 
     async def start(self) -> None:
-        self._process = await asyncio.create_subprocess_exec(
+        self._process = process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", self._module),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.PIPE,
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
         )
-        await self._exchange(self._setup, b"", _LOAD_SECONDS)
+        try:
+            await self._exchange(self._setup, b"", _LOAD_SECONDS)
+        except SpeechFailed:
+            assert process.stderr
+            printed = (await process.stderr.read()).decode(errors="replace").strip()
+            log.error("The %s worker did not load. %s", self._module, printed[-2000:])
+            raise
 
     async def stop(self) -> None:
         if process := self._process:
@@ -97,7 +131,10 @@ class _Worker:
         except (TimeoutError, OSError, RuntimeError, asyncio.IncompleteReadError) as error:
             await self.stop()
             raise SpeechFailed(f"The {self._module} worker has died or hung.") from error
-        return json.loads(answer), result
+        if failure := (reply := json.loads(answer)).get("failure"):
+            await self.stop()
+            raise SpeechFailed(f"The {self._module} worker failed with {failure}.")
+        return reply, result
 
 
 def serve(load: Callable[[dict[str, Any]], Callable[[dict[str, Any], bytes], Message]]) -> None:
@@ -113,9 +150,16 @@ def serve(load: Callable[[dict[str, Any]], Callable[[dict[str, Any], bytes], Mes
         header, body = (requests.read(length) for length in _LENGTHS.unpack(lengths))
         if handle is None:
             handle = load(json.loads(header))
+            for output in (1, 2):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), output)
             answers.write(_pack({}, b""))
         else:
-            answers.write(_pack(*handle(json.loads(header), body)))
+            try:
+                answers.write(_pack(*handle(json.loads(header), body)))
+            except Exception as error:  # noqa: BLE001 - the gateway reports it, and replaces us
+                frame = extract_tb(error.__traceback__)[-1]
+                failure = f"{type(error).__name__} at {frame.filename}:{frame.lineno}"
+                answers.write(_pack({"failure": failure}, b""))
         answers.flush()
 
 

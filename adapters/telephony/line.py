@@ -1,4 +1,4 @@
-"""A live call's media, whichever carrier brings it."""
+"""A live call's media, whichever carrier brings it: audio, or text if it does the speech."""
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -37,5 +37,45 @@ class Line(Protocol):
     async def send(self, order: Audio | Mark | Clear) -> None:
         """Does nothing once the line is dead."""
         ...
+
+    async def close(self) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Words:
+    """The caller's phrase so far. Until it is final, each one replaces the last."""
+
+    text: str
+    final: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Interrupted:
+    """The caller has cut in, and the carrier has dropped the rest of the reply."""
+
+    after: str  # the words that it had played
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    text: str
+    language: str
+    speed: float
+    insistent: bool = False  # the caller cannot interrupt it
+
+
+@dataclass(frozen=True, slots=True)
+class EndOfReply:
+    pass
+
+
+class TextLine(Protocol):
+    """As `Line`, for a carrier that does the speech. A reply stops any before it."""
+
+    def speaks(self, language: str) -> bool: ...
+
+    def events(self) -> AsyncIterator[Words | Interrupted | Key]: ...
+
+    async def send(self, order: Sentence | EndOfReply) -> None: ...
 
     async def close(self) -> None: ...

@@ -3,10 +3,13 @@
 `page` is our name for one text or call. The carrier gives it back with whatever comes of it.
 """
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Protocol
 
 from aiohttp import web
+
+Texted = Callable[[str, str], Awaitable[str | None]]  # a number and its words give any reply
 
 
 @dataclass(frozen=True)
@@ -16,18 +19,17 @@ class Script:
     words: str
     language: str
     takes_key: bool = False
-    room: str | None = None
+    room: str | None = None  # named by the carrier's id for the caller's call
 
 
 class Answers(Protocol):
     async def pressed(self, page: str, key: str) -> Script: ...
 
-    async def texted(self, number: str, words: str) -> str | None:
-        """The reply, if there is to be one."""
-        ...
-
     async def reported(self, page: str, failure: str | None) -> None:
-        """A text has arrived or a call has been picked up, unless there is a failure."""
+        """A text has arrived or a call has been picked up, unless there is a failure.
+
+        For a phone that rang, that is `busy`, `no-answer` or `canceled`.
+        """
         ...
 
     async def parted(self, page: str) -> None:
@@ -36,9 +38,9 @@ class Answers(Protocol):
 
 
 class Pager(Protocol):
-    """Each method raises CarrierFailed."""
+    """Each method raises CarrierFailed, with `lasting` or `unsent` if nothing was sent."""
 
-    def routes(self, answers: Answers) -> list[web.RouteDef]: ...
+    def routes(self, answers: Answers, texted: Texted) -> list[web.RouteDef]: ...
 
     async def text(self, page: str, number: str, words: str) -> None: ...
 

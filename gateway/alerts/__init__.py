@@ -1,1 +1,1 @@
-"""Alerts, and the feed that carries them to on-call screens."""
+"""Alerts: raising them, showing them on screens, and paging until somebody takes one."""

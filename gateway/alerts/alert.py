@@ -9,14 +9,18 @@ from gateway.alerts.deliveries import Delivery, Event, Recipient
 from memory.basics import Record, Timestamp, new_id, now, shorten, unset
 from memory.callers import Contact, Handle
 from memory.person import OpenAlert
+from personas.crisis.kinds import Case, Kind
 from personas.crisis.words import Danger
 from personas.dialogue import AlertState
-from personas.languages import DEFAULT_LANGUAGE, Case, Kind
+from personas.languages import DEFAULT_LANGUAGE
 
 AlertLevel = Literal["concern", "welfare", "emergency"]
 LineState = Literal["dropped", "restored", "lost", "transferred"]  # a dropped one is being rung
 
 LEVELS: tuple[AlertLevel, ...] = get_args(AlertLevel)  # the mildest first
+# Reviews of a wish not to be called, and of a long absence. Any other is of some key facts.
+CALLS, ABSENCE = "calls", "absence"
+OUTAGE = "outage"  # what an alert is about when the check-in calls themselves are failing
 _LONGEST_CAUSE = 500
 
 
@@ -33,6 +37,7 @@ class Line(BaseModel):
     who: Handle
     at: Timestamp
     question: Danger | None = None  # that they have yet to answer
+    page: str | None = None  # the responder's call that they were put through to
 
     @property
     def pending(self) -> bool:
@@ -58,6 +63,7 @@ class Situation(BaseModel):
     kinds: list[Kind]
     emergency_kinds: list[Kind]  # the others are only concerns
     cases: dict[Kind, Case] = {}
+    reviews: dict[str, Timestamp] = {}  # what the caller has asked staff to look at, and when
     words: str
     caller: AlertCaller
     call_id: str | None  # None if it was raised by hand
@@ -71,6 +77,7 @@ class Situation(BaseModel):
     ladder: str | None = None
     details_at: Timestamp | None = None  # when the caller's record, as shown here, was last changed
     group: Literal["anonymous"] | None = None
+    to_ring: list[AlertCaller] = []  # by hand, in an outage
     test: bool = False
     webhook: bool = False  # one is set up, and must be told of each event
 
@@ -130,7 +137,7 @@ class Alert(Situation, Record):
     call_ids: list[str] = []
     drops: int = 0  # of the line
     raised_under: str | None = None  # the number, before we knew that it was this person's alone
-    climb: Climb = Field(default_factory=lambda its: Climb.starting(its["created_at"]))
+    climb: Climb = Field(default_factory=lambda its: Climb.starting(its.get("created_at", now())))
     timeline: list[Moment] = []
     deliveries: list[Delivery] = []
     due_at: Timestamp | None = None  # of the next delivery
@@ -180,9 +187,8 @@ class Alert(Situation, Record):
         kinds = [kind for kind in self.kinds if kind not in self.emergency_kinds]
         alone = {"level": "concern", "kinds": kinds, "emergency_kinds": [], "cases": {}}
         fresh = {"line": None, "leg": None, "created_at": now()}
-        return (
-            Report(**self.situation | alone | fresh) if kinds and self.level != "concern" else None
-        )
+        any_left = (kinds or self.reviews) and self.level != "concern"
+        return Report(**self.situation | alone | fresh) if any_left else None
 
     def erased(self, now: datetime) -> Self:
         """A blank to stand in for it on screens."""
@@ -198,6 +204,6 @@ class Alert(Situation, Record):
             **dict.fromkeys(("words", "about", "raised_under"), ""),
             **dict.fromkeys(("line", "leg", "due_at")),
             **{name: [] for name in nothing},
-            **{name: {} for name in ("snapshot", "cases")},
+            **{name: {} for name in ("snapshot", "cases", "reviews")},
         }
         return self.model_copy(update=blank)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from time import monotonic
 
 from adapters.telephony.carrier import Carrier
 from adapters.telephony.paging import Script
@@ -11,7 +10,10 @@ from gateway.alerts.changes import Dispatched
 from gateway.alerts.deliveries import Delivery, Recipient
 from gateway.alerts.desk import AlertDesk
 from gateway.alerts.messages import Message, reply_code
+from gateway.alerts.notifiers import Page
 from gateway.alerts.replies import read_reply
+from gateway.hints import Hints
+from gateway.pagers import Pagers, another_carrier_may_help
 from memory.basics import new_id, now, shorten
 from memory.callers import Handle
 from memory.errors import CarrierFailed, Conflict, NotFound
@@ -19,13 +21,12 @@ from memory.text import join
 from personas.languages import DEFAULT_LANGUAGE, packs
 
 _TAKE, _SPEAK = "1", "2"
-_SECONDS_BETWEEN_HINTS = 600  # since a hint may set off an automatic reply
 
 
 class Answers:
     def __init__(self, desk: AlertDesk, carriers: Mapping[str, Carrier]) -> None:
         self._desk, self._carriers = desk, carriers
-        self._hinted: dict[str, float] = {}
+        self._pagers, self._hints = Pagers(carriers), Hints()
 
     async def pressed(self, page: str, key: str) -> Script:
         alert, to = await self._find(page)
@@ -40,7 +41,7 @@ class Answers:
             return Script(refusal, to.language)
         if key == _SPEAK:
             return await self._put_through(page, alert, to)
-        live = is_on_the_line(alert)
+        live = _can_join(alert, page)
         words = [message.say("yours", who=message.who), message.way_in]
         words.append(message.say("press_to_speak") if live else "")
         return Script(join(words), to.language, takes_key=live)
@@ -53,7 +54,7 @@ class Answers:
         meant = [(alert, to) for alert, to in theirs if alert.state != "resolved"]
         listed = ", ".join(f"{reply_code(a)} ({Message.to(to, a).who})" for a, to in meant[:5])
         if reply.wish is None:
-            return say("hint", alerts=listed) if meant and self._may_hint(number) else None
+            return say("hint", alerts=listed) if meant and self._hints.allow(number) else None
         if reply.code:
             meant = [(alert, to) for alert, to in meant if reply_code(alert) == reply.code]
         if not meant:
@@ -70,14 +71,18 @@ class Answers:
 
     async def reported(self, page: str, failure: str | None) -> None:
         alert, delivery = await self._find(page)
-        if alert and delivery:
-            outcome = delivery.ended("failed" if failure else "delivered", failure)
-            await self._desk.change(alert.id, Dispatched(deliveries=[outcome]))
+        if not (alert and delivery):
+            return
+        news = [delivery.ended("failed" if failure else "delivered", failure)]
+        if failure and delivery.state != "delivered" and another_carrier_may_help(failure):
+            again = delivery.sent_again(Page.read(page).carrier, now())
+            news += [again] if self._pagers.other_than(again.failed_by) else []
+        await self._desk.change(alert.id, Dispatched(deliveries=news))
 
     async def parted(self, page: str) -> None:
         """Until the alert is resolved they are not left alone, so they are rung back."""
         alert, to = await self._find(page)
-        if alert and to and alert.line and alert.line.state == "transferred":
+        if alert and to and alert.line and alert.line.page == page:
             await self._note_line(alert, "dropped" if alert.caller.phone else "lost", to)
 
     async def ring_to_put_through(self, alert: Alert, to: Recipient) -> Alert:
@@ -88,7 +93,7 @@ class Answers:
         return await self._desk.change(alert.id, Dispatched(deliveries=[call])) or alert
 
     async def _find(self, page: str) -> tuple[Alert | None, Delivery | None]:
-        alert_id, _, delivery_id = page.partition(".")
+        alert_id, delivery_id, _ = Page.read(page)
         with suppress(NotFound):
             alert = await self._desk.get(alert_id)
             return alert, next((each for each in alert.deliveries if each.id == delivery_id), None)
@@ -102,13 +107,6 @@ class Answers:
             if to := next((each for each in theirs if alert.may_know(each)), None):
                 found.append((alert, to))
         return found
-
-    def _may_hint(self, number: str) -> bool:
-        lately = monotonic() - _SECONDS_BETWEEN_HINTS
-        self._hinted = {each: at for each, at in self._hinted.items() if at > lately}
-        first = number not in self._hinted
-        self._hinted.setdefault(number, monotonic())
-        return first
 
     async def _take(self, alert: Alert, to: Recipient) -> str | None:
         """Why they cannot have it, if they cannot."""
@@ -137,27 +135,38 @@ class Answers:
         return message.say("is_over")
 
     async def _put_through(self, page: str, alert: Alert, to: Recipient) -> Script:
-        say, leg, was = Message.to(to, alert).say, alert.leg, alert.line
+        say, leg = Message.to(to, alert).say, alert.leg
         carrier = self._carriers.get(leg.carrier) if leg else None
-        if was and was.state == "transferred":
-            return Script(say("putting_through"), to.language, room=alert.id)
-        if leg and carrier and carrier.pager and is_on_the_line(alert):
-            await self._note_line(alert, "transferred", to)  # first, or they would be rung back
+        if leg and carrier and carrier.pager and _can_join(alert, page):
+            joining = Script(say("putting_through"), to.language, room=leg.id)
+            if alert.line and alert.line.page == page:  # the key press has come twice
+                return joining
+            # Noted first, or they would be rung back.
+            await self._note_line(alert, "transferred", to, page)
             words = Message(alert, alert.language).say("handing_over", name=to.to)
             state: LineState = "restored"
             with suppress(CarrierFailed):
-                script = Script(words, alert.language, room=alert.id)
+                script = Script(words, alert.language, room=leg.id)
                 if await carrier.pager.hand_over(page, leg.id, script):
-                    return Script(say("putting_through"), to.language, room=alert.id)
+                    return joining
                 state = "dropped" if alert.emergency_kinds and alert.caller.phone else "lost"
             await self._note_line(alert, state, to)
         return Script(say("not_on_the_line"), to.language)
 
-    async def _note_line(self, alert: Alert, state: LineState, to: Recipient) -> None:
+    async def _note_line(
+        self, alert: Alert, state: LineState, to: Recipient, page: str | None = None
+    ) -> None:
         who = alert.line.who if alert.line else Handle(id=alert.caller.id, phone=alert.caller.phone)
-        line = Line(state=state, who=who, at=now())
+        line = Line(state=state, who=who, at=now(), page=page)
         report = alert.follow_up(id=new_id("report"), line=line, unanswered=[], words="")
         await self._desk.report(report.model_copy(update={"by": to.to}))
+
+
+def _can_join(alert: Alert, page: str) -> bool:
+    """A carrier can join only calls of its own, and a caller is put through to one responder."""
+    is_free = not alert.line or alert.line.page in (None, page)
+    is_near = alert.leg is not None and alert.leg.carrier == Page.read(page).carrier
+    return is_on_the_line(alert) and is_free and is_near
 
 
 def is_on_the_line(alert: Alert) -> bool:

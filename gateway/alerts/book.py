@@ -10,10 +10,11 @@ kinline:{alerts}:unnoted        changes that a caller's `prompt_context` has yet
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from datetime import datetime
 
-from gateway.alerts.alert import Alert
+from gateway.alerts.alert import ABSENCE, CALLS, Alert
 from gateway.alerts.changes import Change, apply, attributed
-from gateway.alerts.reminders import remind_of
+from gateway.alerts.emergency_memory import remember_emergency
 from memory.basics import now
 from memory.callers import Handle
 from memory.dossier import Dossier
@@ -23,8 +24,8 @@ from memory.person import Person
 from memory.store import Write, within
 
 CHANNEL = "kinline:alerts"
-_UNRESOLVED, _ALL = "kinline:{alerts}:unresolved", "kinline:{alerts}:all"
-_UNTOLD, _UNNOTED = "kinline:{alerts}:untold", "kinline:{alerts}:unnoted"
+UNRESOLVED, ALL = "kinline:{alerts}:unresolved", "kinline:{alerts}:all"
+_UNTOLD, UNNOTED = "kinline:{alerts}:untold", "kinline:{alerts}:unnoted"
 _NOTING_SECONDS = 0.1
 # An id with no record yet is passed over by readers, and taken by the subject's next report.
 _RESERVE = """
@@ -46,7 +47,7 @@ class AlertBook:
 
     async def reserve(self, subject: str, fresh_id: str) -> str:
         """The id of the subject's unresolved alert, which is the fresh one if they have none."""
-        keys = _about(subject), _UNRESOLVED
+        keys = about_key(subject), UNRESOLVED
         return str(await self._store.run("EVAL", _RESERVE, len(keys), *keys, fresh_id))
 
     async def apply(self, alert_id: str, change: Change, seen: Alert | None = None) -> Alert | None:
@@ -87,15 +88,19 @@ class AlertBook:
                     )
 
     async def unsettled_ids(self) -> set[str]:
-        return set(await self._store.run("SUNION", _UNRESOLVED, _UNTOLD))
+        return set(await self._store.run("SUNION", UNRESOLVED, _UNTOLD))
 
     async def page(self, limit: int, offset: int) -> list[Alert]:
         """Of all alerts, newest first."""
-        return await self.read(await self._store.run("ZREVRANGE", _ALL, offset, offset + limit - 1))
+        return await self.read(await self._store.run("ZREVRANGE", ALL, offset, offset + limit - 1))
+
+    async def between(self, start: datetime, end: datetime) -> list[Alert]:
+        span = start.timestamp(), f"({end.timestamp()}"
+        return await self.read(await self._store.run("ZRANGEBYSCORE", ALL, *span))
 
     async def about(self, subjects: Collection[str]) -> list[Alert]:
         """Oldest first."""
-        ids = [i for each in subjects for i in await self._store.run("SMEMBERS", _about(each))]
+        ids = [i for each in subjects for i in await self._store.run("SMEMBERS", about_key(each))]
         return sorted(await self.read(ids), key=lambda alert: alert.created_at)
 
     async def read(self, ids: Collection[str]) -> list[Alert]:
@@ -107,8 +112,8 @@ class AlertBook:
     async def erase(self, alert: Alert) -> Alert:
         """Returns a blank to stand in for it, which every screen is sent."""
         await self._store.run("DEL", _key(alert.id))
-        await self._store.run("ZREM", _ALL, alert.id)
-        for index in (_UNRESOLVED, _UNTOLD, _about(alert.about)):
+        await self._store.run("ZREM", ALL, alert.id)
+        for index in (UNRESOLVED, _UNTOLD, about_key(alert.about)):
             await self._store.run("SREM", index, alert.id)
         blank = alert.erased(now())
         await self._store.publish(CHANNEL, blank.model_dump_json())
@@ -117,31 +122,37 @@ class AlertBook:
     async def unfile(self, subjects: Collection[str]) -> None:
         """After an erasure, for any id that was reserved and never used."""
         for subject in subjects:
-            await self._store.run("DEL", _about(subject))
+            await self._store.run("DEL", about_key(subject))
 
     async def note(self, caller_id: str, *changed: str) -> None:
         """Bring a caller's `prompt_context` up to date, and their memory of these alerts."""
 
         async def edit(dossier: Dossier) -> None:
             for alert in await self.read(changed):
-                await remind_of(alert, dossier)
+                await remember_emergency(alert, dossier)
             alerts = await self.read(
-                await self._store.run("SINTER", _about(caller_id), _UNRESOLVED)
+                await self._store.run("SINTER", about_key(caller_id), UNRESOLVED)
             )
             alerts.sort(key=lambda alert: alert.urgency)
             dossier.person.open_alerts = [each.for_a_bot for each in alerts if each.for_a_bot]
+            dossier.person.in_question = {
+                label: at
+                for each in alerts
+                for label, at in each.reviews.items()
+                if label not in (CALLS, ABSENCE)
+            }
             dossier.touch()
 
         with suppress(UnknownCaller):
             await self._people.edit(Handle(id=caller_id), edit)
 
     async def sweep(self) -> None:
-        for change in await self._store.run("SMEMBERS", _UNNOTED):
+        for change in await self._store.run("SMEMBERS", UNNOTED):
             await self._note_change(change)
 
     async def _note_change(self, change: str) -> None:
         await self.note(*change.split()[:2])
-        await self._store.run("SREM", _UNNOTED, change)
+        await self._store.run("SREM", UNNOTED, change)
 
     async def _change(self, alert_id: str, change: Callable[[Alert | None], Alert | None]) -> Alert:
         unnoted: list[str] = []
@@ -154,10 +165,10 @@ class AlertBook:
             unnoted.clear()
             if changed := alert is not stored:
                 writes += _filing(alert, stored)
-            before = (stored.about, stored.for_a_bot) if stored else None
-            if alert.caller.id and before != (alert.about, alert.for_a_bot):
+            before = _noted(stored) if stored else None
+            if alert.caller.id and before != _noted(alert):
                 unnoted.append(f"{alert.caller.id} {alert_id} {alert.revision}")
-                writes.append(("SADD", _UNNOTED, *unnoted))
+                writes.append(("SADD", UNNOTED, *unnoted))
             return alert
 
         alert = await self._store.change(_key(alert_id), Alert, decide)
@@ -170,17 +181,22 @@ class AlertBook:
         return alert
 
 
+def _noted(alert: Alert) -> object:
+    """What the caller's own record shows of it."""
+    return alert.about, alert.for_a_bot, alert.state != "resolved" and alert.reviews
+
+
 def _filing(alert: Alert, stored: Alert | None) -> list[Write]:
     resolved = alert.state == "resolved"
     writes: list[Write] = [
-        ("SREM" if resolved else "SADD", _UNRESOLVED, alert.id),
+        ("SREM" if resolved else "SADD", UNRESOLVED, alert.id),
         ("SADD" if resolved and not alert.settled else "SREM", _UNTOLD, alert.id),
     ]
     if stored is None or stored.about != alert.about:
         writes += [
-            ("ZADD", _ALL, alert.created_at.timestamp(), alert.id),
-            *([("SREM", _about(stored.about), alert.id)] if stored else []),
-            ("SADD", _about(alert.about), alert.id),
+            ("ZADD", ALL, alert.created_at.timestamp(), alert.id),
+            *([("SREM", about_key(stored.about), alert.id)] if stored else []),
+            ("SADD", about_key(alert.about), alert.id),
         ]
     return writes
 
@@ -189,5 +205,5 @@ def _key(alert_id: str) -> str:
     return f"kinline:{{alerts}}:alert:{alert_id}"
 
 
-def _about(subject: str) -> str:
+def about_key(subject: str) -> str:
     return f"kinline:{{alerts}}:about:{subject}"

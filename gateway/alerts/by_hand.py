@@ -14,8 +14,8 @@ from memory.person import Person
 from memory.phones import country_of
 from memory.store import within
 from personas.bot import Scene
+from personas.crisis.kinds import Kind
 from personas.crisis.screening import Grade, Screening, emergency
-from personas.languages import Kind, usual_language
 
 _LOOK_UP_SECONDS = 1
 
@@ -42,7 +42,7 @@ async def raise_by_hand(records: Records, new: NewAlert, idempotency_key: str | 
     person, settings = await _find(records, who), records.settings
     who = person.caller.reached_at(who) if person else who
     country = country_of(who.phone) or settings.region
-    scene = Scene("voice", usual_language(person, settings.language), country, person=person)
+    scene = Scene("voice", records.cast.language_for(person), country, person=person)
     found = Screening(dict.fromkeys(new.kinds, Grade.CONCERN))
     if new.level == "emergency":
         found = emergency(*new.kinds or [Kind.HELP])

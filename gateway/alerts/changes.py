@@ -175,8 +175,31 @@ class Briefed(BaseModel):
         return _changed(alert, snapshot=alert.snapshot | self.record, **details)
 
 
+class Unlisted(BaseModel):
+    """Somebody need not be rung by hand after all."""
+
+    type: Literal["alert_unlisted"] = "alert_unlisted"
+    caller_id: str
+
+    def applied_to(self, alert: Alert) -> Alert:
+        rest = [each for each in alert.to_ring if each.id != self.caller_id]
+        return alert if rest == alert.to_ring else _changed(alert, to_ring=rest)
+
+
+class Eased(BaseModel):
+    """They have been found. What is left of a welfare alert is for the worklist."""
+
+    type: Literal["alert_eased"] = "alert_eased"
+    at: Timestamp
+
+    def applied_to(self, alert: Alert) -> Alert:
+        if alert.level != "welfare" or alert.state == "resolved" or self.at < alert.climb.danger_at:
+            return alert
+        return _changed(alert, level="concern", climb=Climb.starting(self.at), updated_at=self.at)
+
+
 Change = Annotated[
-    Reported | Acknowledged | Resolved | Lapsed | Climbed | Dispatched | Briefed,
+    Reported | Acknowledged | Resolved | Lapsed | Climbed | Dispatched | Briefed | Unlisted | Eased,
     Field(discriminator="type"),
 ]
 
@@ -225,6 +248,8 @@ def _additions(alert: Alert, report: Report) -> dict[str, Any]:
         "call_ids": list(dict.fromkeys(filter(None, [*alert.call_ids, report.call_id]))),
         "snapshot": alert.snapshot | report.snapshot,
         "group": alert.group and report.group,
+        "reviews": alert.reviews | report.reviews,
+        "to_ring": list({each.id: each for each in alert.to_ring + report.to_ring}.values()),
     }
     if alert.details_at and report.details_at and report.details_at < alert.details_at:
         # A conversation keeps the record that it began with.
@@ -243,6 +268,7 @@ def _is_new_danger(alert: Alert, report: Report) -> bool:
         or not set(report.kinds) <= set(alert.kinds)
         or not set(report.emergency_kinds) <= set(alert.emergency_kinds)
         or not report.cases.items() <= alert.cases.items()
+        or (bool(report.to_ring) and alert.state == "acknowledged")
         or (report.insistent and alert.state == "acknowledged")
     )
 

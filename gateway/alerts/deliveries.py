@@ -10,7 +10,7 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel
 
-from memory.basics import Timestamp, shorten
+from memory.basics import Timestamp, shorten, stable_id
 from personas.languages import DEFAULT_LANGUAGE
 
 Channel = Literal["call", "sms", "email", "pagerduty", "webhook"]
@@ -40,6 +40,7 @@ class Delivery(Recipient, frozen=True):
     due_at: Timestamp | None  # of the next attempt, if there may be one
     sender: str | None = None  # the replica that last claimed it
     error: str | None = None
+    failed_by: tuple[str, ...] = ()  # carriers that took an earlier copy, and did not deliver it
 
     @classmethod
     def new(cls, delivery_id: str, purpose: Purpose, to: Recipient, now: datetime) -> Self:
@@ -57,6 +58,11 @@ class Delivery(Recipient, frozen=True):
         again = now + timedelta(seconds=RETRY_SECONDS[self.attempts - 1])
         return self._in("waiting", again, error=shorten(error, 300))
 
+    def sent_again(self, failed_by: str, now: datetime) -> Self:
+        """A copy for the other carriers. It keeps `created_at`, and so goes out of date with us."""
+        copy = {"id": stable_id("delivery", f"{self.id} {failed_by}"), "attempts": 0, "error": None}
+        return self._in("waiting", now, failed_by=(*self.failed_by, failed_by), **copy)
+
     def supersedes(self, known: Self) -> bool:
         """News of a delivery comes late, twice and out of order."""
         if self.due_at and not known.due_at:
@@ -66,7 +72,7 @@ class Delivery(Recipient, frozen=True):
         return self._progress > known._progress
 
     def public(self) -> dict[str, Any]:
-        inner = {"extension", "language", "family", "sender", "due_at"}
+        inner = {"extension", "language", "family", "sender", "due_at", "failed_by"}
         return self.model_dump(mode="json", exclude=inner)
 
     @property

@@ -5,13 +5,14 @@ Changes that are still in the spool are laid over that, so the desk works on wit
 """
 
 import asyncio
+from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import dropwhile
 from weakref import WeakValueDictionary
 
-from gateway.alerts.alert import Alert, Report
+from gateway.alerts.alert import Alert, Line, Report
 from gateway.alerts.book import CHANNEL, AlertBook
 from gateway.alerts.changes import Acknowledged, Change, Reported, Resolved, apply
 from gateway.alerts.copies import Copies
@@ -37,6 +38,7 @@ class AlertDesk:
         self._spooled: dict[str, list[Change]] = {}
         self._held: dict[str, Alert] = {}
         self._settled: dict[str, Alert] = {}
+        self._lines_noted: deque[datetime] = deque(maxlen=_SETTLED_KEPT)
         self._watchers: set[Watcher] = set()
         self._raising: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
@@ -47,6 +49,7 @@ class AlertDesk:
             if not theirs and report.only_words and not report.words:
                 return None  # news of the line, and the alert has been resolved meanwhile
             alert_id = theirs.id if theirs else await self._id_for(report.about)
+            self._lines_noted += [report.line.at] if report.line else []
             change = Reported(report=report.model_copy(update={"webhook": self._webhook}))
             await self._write(alert_id, change, WRITE_SECONDS)
             return alert_id
@@ -66,7 +69,15 @@ class AlertDesk:
             )
         return alert
 
-    async def resolve(self, alert_id: str, outcome: str, by: str) -> Alert:
+    async def resolve(
+        self, alert_id: str, outcome: str, by: str, danger_at: datetime | None = None
+    ) -> Alert:
+        """`danger_at` is as they saw it, so that a danger they have not seen is not closed."""
+        if (
+            danger_at
+            and (self.known(alert_id) or await self.get(alert_id)).climb.danger_at > danger_at
+        ):
+            raise Conflict("This alert has just been opened again. Look at it.", code="reopened")
         alert = await self._decide(alert_id, lambda at: Resolved(by=by, at=at, outcome=outcome))
         if (alert.outcome, alert.resolved_by) != (outcome, by):
             raise Conflict(f"{alert.resolved_by} has resolved this alert.", code="already_resolved")
@@ -93,6 +104,9 @@ class AlertDesk:
         if (alert := self.known(alert_id)) and alert.about:
             return alert
         raise NotFound("No alert has that id.")
+
+    def noted_here(self, line: Line) -> bool:
+        return line.at in self._lines_noted
 
     def known(self, alert_id: str) -> Alert | None:
         return self._held.get(alert_id) or self._settled.get(alert_id)

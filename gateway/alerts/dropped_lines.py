@@ -1,31 +1,36 @@
 """Rings back whoever was cut off in a crisis, or before answering a safety question.
 
-All that it needs is in the alert, so any replica can carry on, with or without the store. Several
-may act at once: a call or report made twice has the same id, and so one effect.
+All that it needs is in the alert, so any replica can carry on. The store gives a call or report
+that is made twice one effect. Without the store nothing does, so in and after an outage the
+ring is left to the replica that noted the drop.
 """
 
-from collections.abc import Awaitable, Callable
 from datetime import timedelta
+from typing import Protocol
 
 from gateway.alerts.alert import Alert, Line, LineState
 from gateway.alerts.desk import AlertDesk
 from gateway.alerts.reports import make_report, subject
 from memory.basics import now, stable_id
+from memory.call import Call
 from memory.call_log import Turn
 from memory.callers import Handle
-from memory.calls import Call
-from memory.errors import Unavailable
+from memory.errors import Conflict, StoreDown, Unavailable
 from memory.person import Person
 from memory.phones import country_of
 from personas.bot import Scene
+from personas.crisis.kinds import Kind
 from personas.crisis.screening import Screening, emergency
-from personas.languages import DEFAULT_LANGUAGE, Kind, usual_language
 
 LINE_CLEARS = timedelta(seconds=3)
 ANSWER_DUE = timedelta(minutes=2)
+OVERDUE = timedelta(seconds=75)  # by then, a second ring is better than none
+_HEAD_START = timedelta(seconds=3)  # for that replica, which may not get to see another's ring
 _MOST_RINGS = 2  # for one emergency: they may be hanging up to ring an ambulance
 
-RingBack = Callable[[str, Handle], Awaitable[Call]]
+
+class RingBack(Protocol):
+    async def __call__(self, key: str, who: Handle, *, ours: bool, overdue: bool) -> Call: ...
 
 
 class DroppedLines:
@@ -43,11 +48,17 @@ class DroppedLines:
         waited = now() - line.at
         if waited > ANSWER_DUE or (line.state == "dropped" and alert.drops > _MOST_RINGS):
             return "lost"
-        if line.state != "dropped" or waited < LINE_CLEARS * (10 if alert.drops > 1 else 1):
+        ours = self._desk.noted_here(line)
+        due = LINE_CLEARS * (10 if alert.drops > 1 else 1) + (timedelta() if ours else _HEAD_START)
+        if line.state != "dropped" or waited < due:
             return None
         try:
-            call = await self._ring_back(f"{alert.id}:{line.at}", line.who)
-        except Unavailable:
+            call = await self._ring_back(
+                f"{alert.id}:{line.at}", line.who, ours=ours, overdue=waited > OVERDUE
+            )
+        except StoreDown:
+            return None
+        except (Unavailable, Conflict):
             return "lost"
         if not call.over or call.status == "completed":
             return None
@@ -68,7 +79,12 @@ class DroppedLines:
 
 
 async def report_abandoned(
-    desk: AlertDesk, call: Call, turns: list[Turn], person: Person | None, region: str
+    desk: AlertDesk,
+    call: Call,
+    turns: list[Turn],
+    person: Person | None,
+    language: str,
+    region: str,
 ) -> None:
     """For a conversation whose gateway died before it could say how it had ended."""
     alert = desk.unresolved_about(subject(call.id, call.who))
@@ -79,7 +95,6 @@ async def report_abandoned(
         found, words = Screening(), ""
     else:
         return
-    language = usual_language(person, DEFAULT_LANGUAGE)
     country = country_of(call.who.phone) or region
     scene = Scene(call.channel, language, country, tuple(turns), person)
     report = make_report(call.id, call.who, scene, found, words)

@@ -3,27 +3,33 @@
 import re
 from typing import Any
 
-from gateway.alerts.alert import Alert
+from gateway.alerts.alert import OUTAGE, Alert
 from gateway.alerts.deliveries import Recipient
 from memory.basics import one_line, shorten
 from memory.confidential import WITHHELD, without_codes, without_named_codes
 from memory.text import join
 from personas.countries import services
-from personas.languages import DEFAULT_LANGUAGE, PagingPhrase, packs
+from personas.languages import DEFAULT_LANGUAGE, packs
+from personas.pack import PagingPhrase
 
 _PUBLIC = {
     "id", "state", "level", "kinds", "words", "caller", "call_id", "country", "emergency_contacts",
     "snapshot", "created_at", "updated_at", "acknowledged_by", "acknowledged_at", "resolved_by",
-    "outcome", "revision", "group", "test",
+    "outcome", "revision", "group", "test", "to_ring",
 }  # fmt: skip
 _LONGEST_WORDS, _LONGEST_ADDRESS = 240, 160  # so that a text stays well within a carrier's limit
+_MOST_NAMED = 5  # of those to ring by hand, other than in an e-mail
 
 
 def public(alert: Alert) -> dict[str, Any]:
     return {
         **alert.model_dump(mode="json", include=_PUBLIC),
         "line": alert.line and alert.line.state,
+        "reviews": list(alert.reviews),
         "suggested_action": Message(alert, DEFAULT_LANGUAGE).action,
+        "suggested_actions": {code: Message(alert, code).action for code in packs()},
+        "cases": alert.cases,
+        **alert.climb.model_dump(mode="json", include={"since", "danger_at", "cause"}),
         **progress(alert),
     }
 
@@ -36,7 +42,7 @@ def progress(alert: Alert) -> dict[str, Any]:
 
 
 def for_a_webhook(alert: Alert) -> dict[str, Any]:
-    shown = {k: v for k, v in public(alert).items() if k not in ("snapshot", "deliveries")}
+    shown = {k: v for k, v in public(alert).items() if k not in ("snapshot", "deliveries", "cause")}
     outcome = alert.outcome and without_codes(alert.outcome)
     return shown | {"words": without_codes(alert.words), "outcome": outcome}
 
@@ -57,6 +63,8 @@ class Message:
 
     @property
     def who(self) -> str:
+        if self._alert.about == OUTAGE:
+            return self.say("outage")
         caller, user_id = self._alert.caller, self._alert.snapshot.get("user_id")
         return one_line(
             caller.display_name or caller.phone or user_id or self.say("unknown_caller")
@@ -75,10 +83,15 @@ class Message:
     @property
     def action(self) -> str:
         alert, local = self._alert, services(self._alert.country)
+        if alert.about == OUTAGE:
+            return self._to_ring(_MOST_NAMED)
         number = local.ambulance or self.say("emergency_services")
         action = self._pack.paging.actions[alert.level].format(ambulance=number)
         warning = self.say("abuse_warning", police=local.police or self.say("police"))
-        return join([warning if alert.hidden else "", action])
+        reviews = (
+            [] if self._family else [self._pack.paging.reviews[each] for each in alert.reviews]
+        )
+        return join([warning if alert.hidden else "", action, *reviews])
 
     @property
     def way_in(self) -> str:
@@ -90,7 +103,11 @@ class Message:
 
     def text(self) -> str:
         take = self.say("reply_to_take", code=reply_code(self._alert))
-        return "\n".join(filter(None, [*self._story(), self._number, self._address, take]))
+        vouch = (
+            self._family and self._alert.level == "welfare" and self._alert.snapshot.get("attempts")
+        )
+        safe = self.say("reply_if_safe", name=self.who) if vouch else ""
+        return "\n".join(filter(None, [*self._story(), self._number, self._address, take, safe]))
 
     def speech(self) -> str:
         return join([*self._story(), self.say("press_to_take")])
@@ -104,8 +121,15 @@ class Message:
             "contacts": [f"{c.name} {c.phone}" for c in alert.family],
         }
         record = [self.say(k, **{k: self._listed(v)}) for k, v in lists.items() if v]
+        record += [self._to_ring(len(alert.to_ring))] if alert.to_ring[_MOST_NAMED:] else []
         take = self.say("mail_to_take", id=alert.id)
         return "\n".join(filter(None, [*self._story(), self._number, self._address, *record, take]))
+
+    def _to_ring(self, most: int) -> str:
+        waiting = self._alert.to_ring
+        people = [one_line(f"{each.display_name or ''} {each.phone}") for each in waiting[:most]]
+        people += [self.say("and_more", count=len(waiting) - most)] if waiting[most:] else []
+        return self.say("ring_by_hand", people=self._listed(people)) if people else ""
 
     def _story(self) -> list[str]:
         alert = self._alert

@@ -1,21 +1,37 @@
 """The notifiers that are set up, and what each is given to send."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple, Self
 
 import aiohttp
 
 from adapters.notify.mail import SmtpSettings, send_mail
 from adapters.notify.pagerduty import PagerDuty
 from adapters.notify.webhook import Webhook
-from adapters.telephony.carrier import Carrier
 from adapters.telephony.paging import Pager, Script
 from gateway.alerts.alert import Alert
 from gateway.alerts.deliveries import Channel, Delivery
 from gateway.alerts.messages import Message, for_a_webhook
+from gateway.pagers import Pagers
 from gateway.settings import Settings
 from memory.text import join
+
+
+class Page(NamedTuple):
+    """What a carrier is given to bring back with a key press or a report."""
+
+    alert_id: str
+    delivery_id: str
+    carrier: str
+
+    def __str__(self) -> str:
+        return ".".join(self)
+
+    @classmethod
+    def read(cls, page: str) -> Self:
+        return cls(*[*page.split(".", 2), "", ""][:3])
 
 
 @dataclass(frozen=True)
@@ -24,9 +40,16 @@ class Parcel:
     delivery: Delivery
     more: int = 0  # open alerts in its group
 
-    @property
-    def page(self) -> str:
-        return f"{self.alert.id}.{self.delivery.id}"
+    def page(self, carrier: str) -> str:
+        return str(Page(self.alert.id, self.delivery.id, carrier))
+
+    def carriers(self, pagers: Pagers) -> list[str]:
+        """In the order to try. Each retry starts with the next, so that each gets a long turn."""
+        names, leg = pagers.other_than(self.delivery.failed_by), self.alert.leg
+        if leg and self.delivery.channel == "call":  # only theirs can put a responder through
+            names.sort(key=lambda name: name != leg.carrier)
+        first = (self.delivery.attempts - 1) % max(len(names), 1)
+        return names[first:] + names[:first]
 
     @property
     def message(self) -> Message:
@@ -42,11 +65,11 @@ def open_webhook(settings: Settings, http: aiohttp.ClientSession) -> Webhook | N
 
 
 def open_notifiers(
-    settings: Settings, carriers: Mapping[str, Carrier], http: aiohttp.ClientSession
+    settings: Settings, pagers: Pagers, http: aiohttp.ClientSession
 ) -> dict[Channel, Notifier]:
     notifiers: dict[Channel, Notifier] = {}
-    if pager := next((each.pager for each in carriers.values() if each.pager), None):
-        notifiers |= {"call": partial(_ring, pager), "sms": partial(_text, pager)}
+    if pagers:
+        notifiers |= {"call": partial(_page, pagers, _ring), "sms": partial(_page, pagers, _text)}
     if settings.smtp.host:
         notifiers["email"] = partial(_mail, settings.smtp)
     if key := settings.pagerduty.routing_key:
@@ -57,16 +80,23 @@ def open_notifiers(
     return notifiers
 
 
-async def _ring(pager: Pager, parcel: Parcel) -> None:
+async def _page(
+    pagers: Pagers, send: Callable[[Parcel, str, Pager], Awaitable[None]], parcel: Parcel
+) -> None:
+    await pagers.at_least_once(parcel.carriers(pagers), partial(send, parcel))
+
+
+async def _ring(parcel: Parcel, carrier: str, pager: Pager) -> None:
     to, message = parcel.delivery, parcel.message
     words = message.speech()
     if to.purpose == "put_through":
         words = join([message.headline, message.say("press_to_speak")])
-    await pager.ring(parcel.page, to.address, to.extension, Script(words, to.language, True))
+    script = Script(words, to.language, takes_key=True)
+    await pager.ring(parcel.page(carrier), to.address, to.extension, script)
 
 
-async def _text(pager: Pager, parcel: Parcel) -> None:
-    await pager.text(parcel.page, parcel.delivery.address, parcel.message.text())
+async def _text(parcel: Parcel, carrier: str, pager: Pager) -> None:
+    await pager.text(parcel.page(carrier), parcel.delivery.address, parcel.message.text())
 
 
 async def _mail(smtp: SmtpSettings, parcel: Parcel) -> None:

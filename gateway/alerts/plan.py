@@ -5,21 +5,19 @@ from datetime import datetime, timedelta
 from typing import Annotated, Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, StrictInt, model_validator
+from pydantic import Field, StrictInt, model_validator
 
 from gateway.alerts.alert import AlertLevel
 from gateway.alerts.deliveries import Channel
 from memory.basics import Input, Name
-from memory.callers import Mailbox, TimeOfDay, Zone
-from personas.languages import language_code
+from memory.callers import DAYS, Day, Mailbox, TimeOfDay, Zone
+from personas.languages import Language
 
-Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 Role = Literal["on_call", "backup", "staff", "contacts", "everyone", "pagerduty"]
 Way = Literal["call", "sms", "email"]
 Seconds = Annotated[StrictInt, Field(ge=0, le=86_400)]
 
 DEFAULT_LADDER = "default"
-DAYS: tuple[Day, ...] = get_args(Day)
 
 
 class Responder(Input):
@@ -27,7 +25,7 @@ class Responder(Input):
     phone: Name | None = None
     extension: Name | None = None
     email: Mailbox | None = None
-    language: Annotated[str, AfterValidator(language_code)] | None = None
+    language: Language | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -8,7 +8,7 @@ from memory.person import Person
 from personas.bot import Scene
 from personas.crisis.rules import case_of
 from personas.crisis.screening import Screening
-from personas.facts import allergies
+from personas.facts.record import allergies
 
 _LAST_TURNS = 6
 

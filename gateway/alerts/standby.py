@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from datetime import datetime
 
-from memory.callers import Handle
+from memory.callers import Caller, Handle
 from memory.errors import StoreDown
 from memory.people import DETAILS_CHANGED, People
 from memory.person import Person
@@ -18,6 +18,7 @@ class Standby:
         self._people = people
         self._cards: dict[str, str] = {}  # as JSON, which takes a fraction of the room
         self._ids_at: dict[str, set[str]] = defaultdict(set)
+        self._ids_by_contact: dict[str, set[str]] = defaultdict(set)
         self._updated_at: dict[str, datetime] = {}
         self._stale: set[str] = set()
         self._all_stale = False
@@ -29,10 +30,16 @@ class Standby:
         cards = [self._cards[each] for each in ids if each in self._cards]
         return Person.model_validate_json(cards[0]) if len(cards) == 1 else None
 
+    def at(self, address: str) -> list[Person]:
+        return self._read_cards(self._ids_at.get(address, set()))
+
+    def with_contact(self, number: str) -> list[Person]:
+        """Those who have this number as a contact that may be told things."""
+        return self._read_cards(self._ids_by_contact.get(number, set()))
+
     def household(self, who: Handle) -> Person | None:
         """Everybody at a shared number as one person, with no health details."""
-        ids = sorted(self._ids_at.get(who.address or "", ()))
-        callers = [Person.model_validate_json(self._cards[each]).caller for each in ids]
+        callers = [each.caller for each in self.at(who.address or "")]
         if not callers:
             return None
         contacts = [contact for each in callers for contact in each.emergency_contacts]
@@ -94,15 +101,25 @@ class Standby:
             self._keep(person.caller.id, person)
         return {person.caller.id for person in people}
 
+    def _read_cards(self, ids: set[str]) -> list[Person]:
+        return [Person.model_validate_json(self._cards[each]) for each in sorted(ids)]
+
     def _keep(self, caller_id: str, person: Person | None) -> None:
         self._updated_at.pop(caller_id, None)
         if card := self._cards.pop(caller_id, None):
-            for address in Person.model_validate_json(card).caller.addresses:
-                self._ids_at[address].discard(caller_id)
-                if not self._ids_at[address]:
-                    del self._ids_at[address]
+            for index, key in self._listings(Person.model_validate_json(card).caller):
+                index[key].discard(caller_id)
+                if not index[key]:
+                    del index[key]
         if person:
             card = Person(caller=person.caller, all_facts=person.key_facts).model_dump_json()
             self._cards[caller_id], self._updated_at[caller_id] = card, person.caller.updated_at
-            for address in person.caller.addresses:
-                self._ids_at[address].add(caller_id)
+            for index, key in self._listings(person.caller):
+                index[key].add(caller_id)
+
+    def _listings(self, caller: Caller) -> list[tuple[dict[str, set[str]], str]]:
+        contacts = (each.phone for each in caller.emergency_contacts if not each.do_not_notify)
+        return [
+            *((self._ids_at, address) for address in caller.addresses),
+            *((self._ids_by_contact, number) for number in contacts),
+        ]

@@ -1,75 +1,121 @@
-"""The web application. A route needs the key unless it is listed as checking something itself."""
+"""The web application. A route needs a key unless it is listed as checking something itself."""
 
 import logging
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
+from aiohttp.log import server_logger
 
 from gateway.api import (
     alerts,
     callers,
     calls,
     chat,
+    companion,
     documents,
     escalation,
     health,
+    me,
     memories,
+    metrics,
     oncall,
+    programme,
+    roster,
+    session,
+    staff,
+    try_call,
+    visitors,
 )
+from gateway.api.access import KEYLESS, check_access
 from gateway.api.agents import serve_agents
-from gateway.api.requests import GATEWAY, KEY_HOLDER, Handler, gateway_of, respond
+from gateway.api.chat_windows import keep_windows
+from gateway.api.openapi import serve_openapi
+from gateway.api.rates import RATES, Rates
+from gateway.api.requests import GATEWAY, Handler, respond
+from gateway.api.slow_bodies import refuse_slow_bodies
 from gateway.api.sockets import SOCKETS, close_sockets
+from gateway.plugins import blaming
+from gateway.roster.sheets import LARGEST as LARGEST_ROSTER
 from gateway.service import Gateway
+from gateway.web.pages import serve_pages
 from memory import errors
 
 log = logging.getLogger(__name__)
 
 LARGEST_BODY = 4 * 2**20
-KEYLESS = web.AppKey("keyless", set[web.AbstractRoute])
+IDLE_SECONDS = 150  # until a request's headers are whole. A proxy's own wait should be shorter
+_LONGEST_LINE = 2**15  # the longest search, at 12 bytes a character once it is percent-encoded
 
 _STATUS_BY_CODE = {"bad_json": 400, "bad_signature": 403, "carrier_failed": 502}
 _STATUS_BY_KIND = {
     errors.BadInput: 422,
+    errors.Forbidden: 403,
     errors.Refused: 401,
     errors.NotFound: 404,
     errors.Conflict: 409,
+    errors.TooFast: 429,
     errors.Unavailable: 503,
     errors.SetupNeeded: 501,
 }
 _HTTP_ERRORS = {
-    404: "There is no such route. They are listed in docs/api.md.",
+    404: "There is no such route. They are listed in /openapi.json and docs/api.md.",
     405: "This route does not take that method.",
+    408: "The body has stopped arriving.",
     413: f"The body is over {LARGEST_BODY // 2**20} MiB "
-    f"(a restore may have {callers.LARGEST_EXPORT // 2**20}).",
+    f"(a roster may have {LARGEST_ROSTER // 2**20}, "
+    f"and a restore {callers.LARGEST_EXPORT // 2**20}).",
 }
 
 
 def make_app(gateway: Gateway) -> web.Application:
-    app = web.Application(middlewares=[_explain_errors, _require_key], client_max_size=LARGEST_BODY)
-    app[GATEWAY], app[SOCKETS] = gateway, set()
+    app = web.Application(
+        middlewares=[_explain_errors, check_access, refuse_slow_bodies],
+        client_max_size=LARGEST_BODY,
+        handler_args={"max_line_size": _LONGEST_LINE, "keepalive_timeout": IDLE_SECONDS},
+    )
+    app[GATEWAY], app[SOCKETS], app[RATES] = gateway, set(), Rates(gateway.settings)
     app.on_shutdown.append(close_sockets)
+    keep_windows(app)
+    server_logger.addFilter(_is_our_fault)
 
-    app.add_routes(health.routes)
+    serve_pages(app)
+    serve_openapi(app)
+    app.add_routes([*health.routes, *session.routes, *me.routes])
+    app.add_routes([web.get("/v1/try-call", try_call.socket)])
     app.add_routes([web.get("/v1/chat", chat.socket), web.get("/v1/oncall", oncall.socket)])
+    visitors.serve_visitors(app)
     for carrier in gateway.carriers.values():
-        app.add_routes(carrier.routes(gateway.switchboard))
-        if carrier.pager:
-            app.add_routes(carrier.pager.routes(gateway.answers))
+        with blaming(carrier.name, gateway.settings):
+            app.add_routes(carrier.routes(gateway.switchboard))
+            if carrier.pager:
+                app.add_routes(carrier.pager.routes(gateway.answers, gateway.texts.received))
+    for messenger in gateway.inbox.messengers.values():
+        with blaming(messenger.name, gateway.settings):
+            app.add_routes(messenger.routes(gateway.inbox))
     app[KEYLESS] = set(app.router.routes())
 
-    for module in (callers, documents, memories, calls, alerts, escalation, chat):
+    for module in (
+        callers,
+        documents,
+        memories,
+        calls,
+        alerts,
+        escalation,
+        chat,
+        companion,
+        roster,
+        programme,
+        staff,
+        metrics,
+    ):
         app.add_routes(module.routes)
     serve_agents(app)
     return app
 
 
-@web.middleware
-async def _require_key(request: web.Request, handler: Handler) -> web.StreamResponse:
-    found = request.match_info
-    if found.http_exception is None and found.route not in request.app[KEYLESS]:
-        scheme, _, key = request.headers.get("Authorization", "").partition(" ")
-        given = key.strip() if scheme.lower() == "bearer" else ""
-        request[KEY_HOLDER] = gateway_of(request).keys.holder(given)
-    return await handler(request)
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """aiohttp logs the line of a request that it cannot parse, which may hold a key or a number."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
 
 
 @web.middleware
@@ -82,6 +128,8 @@ async def _explain_errors(request: web.Request, handler: Handler) -> web.StreamR
         response = respond({"error": str(error), "code": error.code, **error.details}, status)
         if status == 401:
             response.headers["WWW-Authenticate"] = "Bearer"
+        if status == 429:
+            response.headers["Retry-After"] = str(error.details["retry_after"])
         return response
     except web.HTTPError as error:
         code = error.reason.lower().replace(" ", "_")

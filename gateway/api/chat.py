@@ -2,19 +2,23 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import Annotated, Literal, Self
+from typing import Self
 
 from aiohttp import web
-from pydantic import BaseModel, Field, StringConstraints, TypeAdapter, model_validator
+from pydantic import BaseModel, model_validator
 
-from gateway.api.requests import body_of, gateway_of, respond
-from gateway.api.sockets import JsonSocket, serve_socket
-from gateway.conversation.chat import Chat, Message, MessageId
+from gateway.api import answers
+from gateway.api.chat_line import SocketLine
+from gateway.api.chat_windows import WINDOWS
+from gateway.api.operations import Operation
+from gateway.api.origins import check_chat_origin
+from gateway.api.rates import RATES
+from gateway.api.requests import gateway_of
+from gateway.api.sockets import Hello, JsonSocket, serve_socket
 from gateway.keys import TOKEN_SECONDS
-from gateway.service import Gateway
-from memory.basics import Input, Name, new_id, now
+from gateway.records.shapes import UserId
+from memory.basics import Input, Name
 from memory.callers import Handle
-from memory.calls import Call
 from memory.errors import StoreDown, UnknownCaller
 from memory.store import within
 
@@ -23,7 +27,7 @@ routes = web.RouteTableDef()
 
 class TokenRequest(Input):
     phone: str | None = None
-    user_id: Name | int | None = None
+    user_id: UserId | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -32,64 +36,49 @@ class TokenRequest(Input):
         return self
 
 
-class _Message(BaseModel):
-    type: Literal["message"]
-    text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-    id: MessageId = None
+class _Resume(BaseModel):
+    window: Name  # the client's own choice, so that it can come back even if `ready` was lost
+    last_reply: Name | None = None
 
 
-class _End(BaseModel):
-    type: Literal["end"]
-
-
-_FRAMES = TypeAdapter[_Message | _End](Annotated[_Message | _End, Field(discriminator="type")])
+class _Hello(Hello):
+    language: str | None = None
+    resume: _Resume | None = None
 
 
 @routes.post("/v1/chat/tokens")
-async def make_token(request: web.Request) -> web.Response:
-    gateway, wanted = gateway_of(request), await body_of(request, TokenRequest)
-    if wanted.phone is None:
-        who = Handle(user_id=str(wanted.user_id))
+@Operation("Make a chat token for a signed-in user", answers.Token, {"phone": "+12025550123"})
+async def make_token(request: web.Request, body: TokenRequest) -> object:
+    gateway = gateway_of(request)
+    if body.phone is None:
+        who = Handle(user_id=str(body.user_id))
     else:
-        who = Handle.read(wanted.phone, gateway.settings.region)
+        who = Handle.read(body.phone, gateway.settings.region)
     with suppress(StoreDown):  # the chat must open all the same
         async with within(1):
             if not await gateway.records.people.find(who) and who.id:
                 raise UnknownCaller
     token = gateway.keys.sign("chat", who.model_dump(exclude_none=True))
-    return respond({"token": token, "expires_in": TOKEN_SECONDS["chat"]})
+    return {"token": token, "expires_in": TOKEN_SECONDS["chat"]}
 
 
 async def socket(request: web.Request) -> web.WebSocketResponse:
-    return await serve_socket(request, partial(_chat, gateway_of(request)))
+    check_chat_origin(request)
+    return await serve_socket(request, partial(_chat, request))
 
 
-async def _chat(gateway: Gateway, socket: JsonSocket) -> None:
-    who = await socket.hello(lambda token: Handle(**gateway.keys.verify("chat", token)))
-    if who is None:
+async def _chat(request: web.Request, socket: JsonSocket) -> None:
+    gateway = gateway_of(request)
+
+    def admit(hello: _Hello) -> tuple[Handle, _Hello]:
+        return Handle(**gateway.keys.verify("chat", hello.token)), hello
+
+    if not (admitted := await socket.hello_as(_Hello, admit)):
         return
-    call = Call(
-        id=new_id("call"),
-        channel="chat",
-        direction="inbound",
-        who=who,
-        status="in-progress",
-        created_at=now(),
-    )
-    async with gateway.conversations.open(call, socket.close) as conversation:
-        await Chat(conversation, _Line(socket), gateway.settings.chat_idle_seconds).run()
-
-
-class _Line:
-    def __init__(self, socket: JsonSocket) -> None:
-        self._socket = socket
-
-    async def receive(self) -> Message | None:
-        frame = await self._socket.receive(_FRAMES)
-        return Message(frame.text, frame.id) if isinstance(frame, _Message) else None
-
-    async def send_piece(self, text: str) -> None:
-        await self._socket.send("delta", text=text)
-
-    async def send_reply(self, text: str, in_reply_to: MessageId) -> bool:
-        return await self._socket.send("reply", text=text, in_reply_to=in_reply_to)
+    who, hello = admitted
+    socket.count_message = partial(request.app[RATES].messages.take, str(who.subject))
+    talk = partial(gateway.conversations.chat, who, language=hello.language)
+    if resume := hello.resume:
+        await request.app[WINDOWS].find(who, resume.window).serve(socket, resume.last_reply, talk)
+    else:
+        await talk(SocketLine(socket), socket.close)

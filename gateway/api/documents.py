@@ -3,34 +3,46 @@
 from aiohttp import web
 from pydantic_core import to_json
 
-from gateway.api.requests import CALLER, body_of, handle_of, query_of, records_of, respond
-from gateway.records.shapes import Page, PersonaUpdate, Reading, Rollback, Span
+from gateway.api import answers
+from gateway.api.operations import Operation
+from gateway.api.requests import CALLER, records_of
+from gateway.records.shapes import Limit, Page, PersonaUpdate, Reading, Rollback, Span
+from memory.callers import Handle
+from memory.documents import Version
 
 DOCUMENT = CALLER + "/persona/{document}"
 
 routes = web.RouteTableDef()
 
 
+class _Versions(Page):
+    limit: Limit = 50
+
+
 @routes.put(CALLER + "/persona")
-async def update_persona(request: web.Request) -> web.Response:
-    who, update = handle_of(request), await body_of(request, PersonaUpdate)
-    return respond(await records_of(request).versions.update(who, update, "api"))
+@Operation(
+    "Merge changes into a caller's documents",
+    answers.Updated,
+    {"documents": {"identity": {"likes": ["tea"]}}},
+)
+async def update_persona(request: web.Request, who: Handle, body: PersonaUpdate) -> object:
+    return await records_of(request).versions.update(who, body, "api")
 
 
 @routes.get(DOCUMENT)
-async def read_document(request: web.Request) -> web.Response:
-    who, name = handle_of(request), request.match_info["document"]
-    return respond(await records_of(request).versions.read(who, name, query_of(request, Reading)))
+@Operation("Read one version of a document, by default the newest", Version)
+async def read_document(request: web.Request, who: Handle, query: Reading) -> object:
+    return await records_of(request).versions.read(who, request.match_info["document"], query)
 
 
 @routes.get(DOCUMENT + "/versions")
-async def list_versions(request: web.Request) -> web.StreamResponse:
+@Operation("List a document's versions, newest first", answers.VersionList)
+async def list_versions(request: web.Request, who: Handle, query: _Versions) -> web.StreamResponse:
     """Streamed, since each version is a whole document and a page of them can be very large."""
-    who, page = handle_of(request), query_of(request, Page, limit=50)
-    versions = await records_of(request).versions.page(who, request.match_info["document"], page)
+    versions = await records_of(request).versions.page(who, request.match_info["document"], query)
     response = web.StreamResponse(headers={"Content-Type": "application/json"})
     await response.prepare(request)
-    await response.write(b'{"limit":%d,"offset":%d,"versions":[' % (page.limit, page.offset))
+    await response.write(b'{"limit":%d,"offset":%d,"versions":[' % (query.limit, query.offset))
     for index, version in enumerate(versions):
         await response.write(b"," * bool(index) + to_json(version))
     await response.write_eof(b"]}")
@@ -38,13 +50,12 @@ async def list_versions(request: web.Request) -> web.StreamResponse:
 
 
 @routes.get(DOCUMENT + "/diff")
-async def diff_versions(request: web.Request) -> web.Response:
-    who, name = handle_of(request), request.match_info["document"]
-    return respond(await records_of(request).versions.diff(who, name, query_of(request, Span)))
+@Operation("Compare two versions of a document", answers.Diff)
+async def diff_versions(request: web.Request, who: Handle, query: Span) -> object:
+    return await records_of(request).versions.diff(who, request.match_info["document"], query)
 
 
 @routes.post(DOCUMENT + "/rollback")
-async def roll_back(request: web.Request) -> web.Response:
-    who, to = handle_of(request), await body_of(request, Rollback)
-    name = request.match_info["document"]
-    return respond(await records_of(request).versions.roll_back(who, name, to))
+@Operation("Make an earlier version the newest", answers.Updated, {"version": 1})
+async def roll_back(request: web.Request, who: Handle, body: Rollback) -> object:
+    return await records_of(request).versions.roll_back(who, request.match_info["document"], body)

@@ -2,9 +2,12 @@
 
 from aiohttp import web
 
-from gateway.api.requests import CALLER, body_of, handle_of, query_of, records_of, respond
+from gateway.api import answers
+from gateway.api.operations import Operation
+from gateway.api.requests import CALLER, records_of
 from gateway.records.shapes import MemoryFilter, Page, Query
-from memory.memories import NewMemory
+from memory.callers import Handle
+from memory.memories import Memory, NewMemory
 
 MEMORY = CALLER + "/memories/{name:[^/]+}"
 
@@ -12,42 +15,42 @@ routes = web.RouteTableDef()
 
 
 @routes.post(CALLER + "/memories")
-async def save_memory(request: web.Request) -> web.Response:
-    who, new = handle_of(request), await body_of(request, NewMemory)
-    return respond(await records_of(request).remembered.save(who, new))
+@Operation("Save a memory", Memory, {"content": "Her cat is called Mochi", "key": "pet"})
+async def save_memory(request: web.Request, who: Handle, body: NewMemory) -> object:
+    return await records_of(request).remembered.save(who, body)
 
 
 @routes.get(CALLER + "/memories")
-async def list_memories(request: web.Request) -> web.Response:
-    who, wanted = handle_of(request), query_of(request, MemoryFilter)
-    return respond(await records_of(request).remembered.page(who, wanted))
+@Operation("List memories, the most important first", answers.MemoryList)
+async def list_memories(request: web.Request, who: Handle, query: MemoryFilter) -> object:
+    return await records_of(request).remembered.page(who, query)
 
 
 @routes.get(MEMORY)
-async def recall_memory(request: web.Request) -> web.Response:
-    who, name = handle_of(request), request.match_info["name"]
-    return respond(await records_of(request).remembered.get(who, name))
+@Operation("Read a memory", Memory)
+async def recall_memory(request: web.Request, who: Handle) -> object:
+    return await records_of(request).remembered.get(who, request.match_info["name"])
 
 
 @routes.post(MEMORY + "/retire")
-async def retire_memory(request: web.Request) -> web.Response:
-    who, name = handle_of(request), request.match_info["name"]
-    return respond(await records_of(request).remembered.retire(who, name))
+@Operation("Retire a memory, which stays in the history", Memory)
+async def retire_memory(request: web.Request, who: Handle) -> object:
+    return await records_of(request).remembered.retire(who, request.match_info["name"])
 
 
 @routes.delete(MEMORY)
-async def forget_memory(request: web.Request) -> web.Response:
-    who, name = handle_of(request), request.match_info["name"]
-    return respond(await records_of(request).remembered.forget(who, name))
+@Operation("Forget a memory, in every version", answers.Forgotten)
+async def forget_memory(request: web.Request, who: Handle) -> object:
+    return await records_of(request).remembered.forget(who, request.match_info["name"])
 
 
 @routes.get(CALLER + "/digest")
-async def digest(request: web.Request) -> web.Response:
-    who, page = handle_of(request), query_of(request, Page)
-    return respond(await records_of(request).remembered.digest(who, page))
+@Operation("Put the most important memories into words for a prompt", answers.Digest)
+async def digest(request: web.Request, who: Handle, query: Page) -> object:
+    return await records_of(request).remembered.digest(who, query)
 
 
 @routes.get(CALLER + "/search")
-async def search(request: web.Request) -> web.Response:
-    who, query = handle_of(request), query_of(request, Query)
-    return respond(await records_of(request).remembered.search(who, query))
+@Operation("Search a caller's turns, memories, facts and notes", answers.Results)
+async def search(request: web.Request, who: Handle, query: Query) -> object:
+    return await records_of(request).remembered.search(who, query)

@@ -7,14 +7,15 @@ from pydantic_core import to_json
 
 from gateway.records.records import Records
 from gateway.service import Gateway
-from gateway.validation import Shape, from_fields, from_json
-from memory.callers import Handle
+from gateway.staff.accounts import Account
+from gateway.staff.audit import Entry
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 CALLER = "/v1/caller/{phone:[^/]*}"
 GATEWAY = web.AppKey("gateway", Gateway)
-KEY_HOLDER = web.RequestKey("key_holder", str)
+ACCOUNT = web.RequestKey("account", Account)
+AUDITED = web.RequestKey("audited", Entry)
 
 
 def gateway_of(request: web.Request) -> Gateway:
@@ -25,17 +26,13 @@ def records_of(request: web.Request) -> Records:
     return gateway_of(request).records
 
 
-def handle_of(request: web.Request) -> Handle:
-    return records_of(request).who(request.match_info["phone"])
+def name_of(request: web.Request, given: str | None) -> str:
+    return request[ACCOUNT].acting_as(given)
 
 
-async def body_of(request: web.Request, shape: type[Shape]) -> Shape:
-    return from_json(shape, await request.read() or b"{}")
-
-
-def query_of(request: web.Request, shape: type[Shape], **defaults: object) -> Shape:
-    """A parameter with no value counts as left out."""
-    return from_fields(shape, defaults | {name: v for name, v in request.query.items() if v})
+def audit_about(request: web.Request, caller_id: str | None) -> None:
+    """For a route that shows or changes something of theirs without looking them up."""
+    request[AUDITED].about += [caller_id] if caller_id else []
 
 
 def respond(body: object, status: int = 200) -> web.Response:

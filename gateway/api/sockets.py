@@ -22,20 +22,30 @@ _HELLO_SECONDS = 10
 _SEND_SECONDS = 10
 
 
-class _Hello(BaseModel):
+class Hello(BaseModel):
     type: Literal["hello"]
     token: str
+
+
+Opening = TypeVar("Opening", bound=Hello)
 
 
 class JsonSocket:
     def __init__(self, request: web.Request, socket: web.WebSocketResponse) -> None:
         self._request, self._socket = request, socket
+        self.count_message: Callable[[], None] = lambda: None  # raises TooFast
 
     async def hello(self, check: Callable[[str], Holder]) -> Holder | None:
         """What `check` makes of the first frame's token, or None once the socket is refused."""
+        return await self.hello_as(Hello, lambda hello: check(hello.token))
+
+    async def hello_as(
+        self, shape: type[Opening], check: Callable[[Opening], Holder]
+    ) -> Holder | None:
+        """For a hello that holds more than a token."""
         try:
             async with asyncio.timeout(_HELLO_SECONDS):
-                holder = check(_Hello.model_validate(await self._receive()).token)
+                holder = check(shape.model_validate(await self._receive()))
         except (TimeoutError, EOFError, ValidationError, BadInput, Refused):
             await self.close(REFUSED, "The first frame must be a hello with a valid token.")
             return None
@@ -70,7 +80,7 @@ class JsonSocket:
         return True
 
     async def send_error(self, error: KinlineError, **fields: Any) -> None:
-        await self.send("error", error=str(error), code=error.code, **fields)
+        await self.send("error", error=str(error), code=error.code, **error.details | fields)
 
     async def close(self, code: int = WSCloseCode.OK, reason: str = "") -> None:
         await close_within(_SEND_SECONDS, self._socket, code, reason)

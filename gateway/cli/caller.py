@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import re
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,18 @@ import typer
 from pydantic_core import to_json
 
 from gateway.cli import describing
-from gateway.cli.records import AsJson, AsOf, Limit, Offset, Who, Yes, confirm, perform, print_json
+from gateway.cli.records import (
+    AsJson,
+    AsOf,
+    Limit,
+    Offset,
+    Who,
+    Yes,
+    confirm,
+    perform,
+    print_json,
+    write_privately,
+)
 from gateway.cli.terminal import show
 from gateway.importers.reading import read_json
 from gateway.records import shapes
@@ -62,6 +72,15 @@ def set_details(
     address: Annotated[str | None, typer.Option(help="Shown with an alert.")] = None,
     access: Annotated[str | None, typer.Option(help="How to get in. Never texted.")] = None,
     ladder: Annotated[str | None, typer.Option(help="One from the escalation plan.")] = None,
+    status: Annotated[str | None, typer.Option(help="Such as active, away or hospital.")] = None,
+    away_from: Annotated[str | None, typer.Option(help="The first day away.")] = None,
+    away_until: Annotated[str | None, typer.Option(help="The day that they are back.")] = None,
+    call_time: Annotated[str | None, typer.Option(help="HH:MM each day, or none.")] = None,
+    consent: Annotated[str | None, typer.Option(help="How they gave it, or none.")] = None,
+    remind_by: Annotated[str | None, typer.Option(help="Of doses: call, text or none.")] = None,
+    pin: Annotated[str | None, typer.Option(help="Four digits with no 9, or none.")] = None,
+    persona: Annotated[str | None, typer.Option(help="Such as companion.")] = None,
+    do_not_call: Annotated[bool | None, typer.Option("--do-not-call/--may-call")] = None,
     fact: Annotated[list[str] | None, typer.Option(help="LABEL=CONTENT. Adds a key fact.")] = None,
     contact: Annotated[list[str] | None, typer.Option(help="NAME=NUMBER. Replaces all.")] = None,
     do_not_mention: Annotated[list[str] | None, typer.Option(help="Replaces the list.")] = None,
@@ -77,6 +96,11 @@ def set_details(
         address=address,
         access_notes=access,
         ladder=ladder,
+        status=status,
+        away_from=away_from,
+        away_until=away_until,
+        persona=persona,
+        do_not_call=do_not_call,
         key_facts=fact and [_pair(each, "--fact", "label", "content") for each in fact],
         emergency_contacts=contact
         and [_pair(each, "--contact", "name", "phone") for each in contact],
@@ -84,6 +108,9 @@ def set_details(
         chronic_complaints=chronic
         and [_pair(each, "--chronic", "kind", "note") for each in chronic if each],
     )
+    schedule = given(call_time=call_time, consent=consent, remind_by=remind_by, pin=pin)
+    for field, value in schedule.items():
+        fields[field] = None if value == "none" else {"how": value} if field == "consent" else value
     perform(
         lambda r: r.profiles.enrol(r.who(who), from_fields(Enrolment, fields)),
         describing.profile,
@@ -238,9 +265,5 @@ def _pair(text: str, option: str, left: str, right: str) -> dict[str, str]:
 
 
 def _save(held: Export, file: Path) -> dict[str, str]:
-    try:
-        with open(file, "xb", opener=partial(os.open, mode=0o600)) as output:
-            output.write(to_json(held, indent=2))
-    except OSError as error:
-        raise BadInput(f"Cannot write {file}: {error.strerror}.") from None
+    write_privately(file, to_json(held, indent=2))
     return {"file": str(file)}

@@ -9,6 +9,7 @@ import aiohttp
 from websockets import ConnectionClosed
 
 from gateway.background import Background
+from gateway.cli.chat_commands import obey
 from gateway.cli.client import Client, Socket
 from gateway.cli.terminal import show, show_reply, typed_lines
 from gateway.keys import admin_key
@@ -18,6 +19,8 @@ from gateway.settings import Settings
 
 async def chat(settings: Settings, who: dict[str, str]) -> None:
     async with _running_gateway(settings) as client:
+        if sys.stdin.isatty():
+            show("Type `commands` for a list of them, or `quit` to end.", "dim")
         await converse(client, who)
 
 
@@ -25,13 +28,17 @@ async def converse(client: Client, who: dict[str, str]) -> None:
     async with client.chat(**who) as socket:
         answered, tasks = asyncio.Event(), Background()
         tasks.start(_show_replies(socket, answered))
+        caller = who.get("phone") or f"user:{who['user_id']}"
         try:
             async for line in typed_lines():
                 await answered.wait()
                 if line == "quit":
                     break
+                if await obey(line, client, caller):
+                    _prompt()
+                    continue
                 answered.clear()
-                await socket.send("message", text=line)
+                await (socket.send("nudge") if line == "act" else socket.send("message", text=line))
             await answered.wait()
             await socket.send("end")
             await socket.connection.wait_closed()  # it closes once the chat has been stored
@@ -47,7 +54,8 @@ async def _show_replies(socket: Socket, answered: asyncio.Event) -> None:
     with suppress(ConnectionClosed):
         while frame := await socket.receive():
             if frame["type"] == "reply":
-                _reply_and_prompt(frame["text"])
+                show_reply(frame["text"])
+                _prompt()
             if frame["type"] == "error":
                 show(frame["error"], "bold red")
             if frame["type"] != "delta":
@@ -55,8 +63,7 @@ async def _show_replies(socket: Socket, answered: asyncio.Event) -> None:
     answered.set()
 
 
-def _reply_and_prompt(reply: str) -> None:
-    show_reply(reply)
+def _prompt() -> None:
     if sys.stdin.isatty():
         show(f"{'you':>10}  ", "bold", end="")
 

@@ -6,7 +6,9 @@ Only the people's lines are written here. The rest comes from the gateway, throu
 import asyncio
 import json
 import logging
+import os
 import sys
+import webbrowser
 from contextlib import AsyncExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,6 +21,7 @@ from gateway.background import Background
 from gateway.cli.chat import converse
 from gateway.cli.client import Client, Socket, caller_path
 from gateway.cli.demo_channels import ByPhone, ByText, Channel
+from gateway.cli.demo_people import add_people
 from gateway.cli.terminal import show, show_alert, show_labelled
 from gateway.server import serving
 from gateway.settings import Settings
@@ -62,7 +65,13 @@ async def demo(models_dir: Path, recording: Path, *, text: bool) -> None:
         if isinstance(channel, ByPhone):
             await _save(channel.calls[0].recording(), recording)
         if sys.stdin.isatty() and sys.stdout.isatty():
+            await add_people(server.gateway.records)
+            link = server.gateway.sessions.link(client.url)
             _heading("Your turn")
+            show("The console is open, with some made-up people. This link signs you in once:")
+            show(link, "bold")
+            if sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
+                await asyncio.to_thread(webbrowser.open, server.gateway.sessions.link(client.url))
             show(f"The gateway is still at {client.url}, with the key {client.key}")
             show("Type as Arthur. `quit` ends the demo and throws its data away.\n")
             watching = Background()
@@ -95,6 +104,8 @@ async def _tell_story(client: Client, channel: Channel, nurse: Socket) -> None:
 
     _heading("4. The second call picks up on the first")
     async with channel.talk("Arthur", _ARTHUR_PHONE) as talk:
+        if isinstance(channel, ByPhone):  # it has something personal to ask, so it checks
+            await talk.say("Yes, it is. Good morning.")
         await talk.say("I am much better now, thank you.")
         await talk.say("I have to go now. Goodbye.")
     _show_memory(await _wrapped_up(client, memory_version=2))

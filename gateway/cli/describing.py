@@ -18,12 +18,20 @@ _DETAILS = {
     "address": "address",
     "access_notes": "access",
     "ladder": "ladder",
+    "persona": "persona",
+    "status": "status",
+    "away_from": "away from",
+    "away_until": "back on",
+    "call_time": "call time",
+    "remind_by": "reminders",
 }
 
 
 def profile(found: Json) -> None:
     caller = found["caller"]
     lines = [(label, caller[field]) for field, label in _DETAILS.items() if caller[field]]
+    lines += [("calls", "They have asked not to be called")] if caller["do_not_call"] else []
+    lines += [("consent", caller["consent"]["given_at"][:10])] if caller["consent"] else []
     lines += [("reached at", each) for each in _handles(caller)]
     lines += [
         ("key fact", f"{f['label']}: {f['content']}  ({f['id']})") for f in found["key_facts"]

@@ -1,6 +1,5 @@
 """The `kinline` command."""
 
-import asyncio
 import io
 import logging
 import sys
@@ -11,16 +10,21 @@ import typer
 
 from adapters.downloads import Models, voice_extra_installed
 from gateway.cli import alert as alerts
+from gateway.cli import alias as aliases
+from gateway.cli import backup as backups
 from gateway.cli import caller as callers
 from gateway.cli import chat as chatting
 from gateway.cli import demo as demonstration
+from gateway.cli import latency, month, programme, roster, staff
 from gateway.cli import memory as memories
 from gateway.cli.agent import serve_stdio
+from gateway.cli.doctor import command as examination
 from gateway.cli.oncall import OnCall
 from gateway.cli.running import GatewayUrl, client_for, run
-from gateway.cli.terminal import show, show_gaps
-from gateway.keys import key_file
-from gateway.server import serving
+from gateway.cli.serve import serve_until_stopped
+from gateway.cli.terminal import show, show_labelled
+from gateway.records.records import open_records
+from gateway.selftest import run_checks
 from gateway.settings import Settings, load_settings
 from gateway.speech import fetch_models
 from gateway.store_program import store_program
@@ -35,14 +39,24 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables, and so keys
 )
 app.add_typer(alerts.app, name="alert")
+app.add_typer(aliases.app, name="alias")
 app.add_typer(callers.app, name="caller")
 app.add_typer(memories.app, name="memory")
+app.add_typer(staff.app, name="staff")
+app.command("import")(roster.import_file)
+app.command("export")(roster.export_file)
+app.command("backup")(backups.backup)
+app.command("restore")(backups.restore)
+app.command("roll-call")(programme.roll_call)
+app.command("vouch")(programme.vouch)
+app.command("latency")(latency.latency)
+app.command("report")(programme.report)
 
 
 @app.command()
 def serve() -> None:
     """Run the gateway."""
-    run(_serve(load_settings()))
+    run(serve_until_stopped(load_settings()))
 
 
 @app.command()
@@ -51,9 +65,31 @@ def demo(
     recording: Annotated[Path, typer.Option(help="Where to save the call.")] = Path(
         "kinline-demo.wav"
     ),
+    days: Annotated[
+        int | None, typer.Option(min=1, max=30, help="Play this many daily chats instead.")
+    ] = None,
+    language: Annotated[str | None, typer.Option(help="en or zh, with --days.")] = None,
 ) -> None:
-    """Play a whole call against a simulated carrier, on a throwaway store."""
-    run(demonstration.demo(load_settings().models_dir, recording, text=text))
+    """Play a whole call against a simulated carrier, or a month of chats, on a throwaway store."""
+    settings = load_settings()
+    if days:
+        run(month.demo(language or settings.language, days, settings))
+    elif language:
+        raise typer.BadParameter("it needs --days", param_hint="--language")
+    else:
+        run(demonstration.demo(settings.models_dir, recording, text=text))
+
+
+@app.command()
+def doctor() -> None:
+    """Check the settings, store, models and public URL, and show the webhook URLs to paste."""
+    run(examination.doctor())
+
+
+@app.command()
+def selftest() -> None:
+    """Check this installation's personas and aliases. Nothing is stored."""
+    run(_selftest(load_settings()))
 
 
 @app.command()
@@ -81,7 +117,7 @@ def chat(
     phone: Annotated[str | None, typer.Argument(help="Whose number or id to chat as.")] = None,
     user_id: Annotated[str, typer.Option(help="Whom to chat as, with no number.")] = "terminal",
 ) -> None:
-    """Type to the companion. `quit` or Ctrl-D ends the chat."""
+    """Type to the companion. `commands` lists what else you can type, and `quit` ends it."""
     run(chatting.chat(load_settings(), {"phone": phone} if phone else {"user_id": user_id}))
 
 
@@ -115,15 +151,12 @@ def main() -> None:
         sys.exit(str(error))
 
 
-async def _serve(settings: Settings) -> None:
-    async with serving(settings) as server:
-        show(f"Kinline is listening on {server.url}", "bold green")
-        show(f"Data: {settings.data_dir}")
-        show(f"API key: {'KINLINE_API_KEY' if settings.api_key else f'in {key_file(settings)}'}")
-        for carrier in server.gateway.carriers:
-            show(f"Voice webhook: {server.gateway.public_url}/{carrier}/voice")
-        if not server.gateway.carriers:
-            show("No carrier is set up, so there is chat but no phone calls.")
-        show_gaps(server.gateway.escalation.gaps)
-        show("Watch alerts with `kinline oncall`. Set who is paged with `kinline alert plan`.")
-        await asyncio.Event().wait()
+async def _selftest(settings: Settings) -> None:
+    problems = 0
+    async with open_records(settings) as records:
+        async for check in run_checks(records):
+            mark, style = ("FAILED", "bold red") if check.problems else ("ok", "green")
+            show_labelled(mark, "\n".join([check.name, *check.problems]), style)
+            problems += len(check.problems)
+    if problems:
+        raise KinlineError(f"Problems found: {problems}.")

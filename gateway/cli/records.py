@@ -1,7 +1,11 @@
 """What `kinline caller` and `kinline memory` share: opening the data, and printing the result."""
 
+import getpass
+import os
 import sys
 from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -10,7 +14,7 @@ from pydantic_core import to_json, to_jsonable_python
 from gateway.cli.running import run
 from gateway.records.records import Records, open_records
 from gateway.settings import load_settings
-from memory.errors import KinlineError
+from memory.errors import BadInput, KinlineError
 
 Who = Annotated[str, typer.Argument(metavar="CALLER", help="A number, an id, or user:NAME.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, as the API gives it.")]
@@ -25,7 +29,8 @@ def perform(
 ) -> None:
     async def command() -> None:
         async with open_records(load_settings()) as records:
-            results.append(await action(records))
+            with records.audit.watching(who_is_typing(), _command(), changes=True):
+                results.append(await action(records))
 
     results: list[object] = []
     try:
@@ -40,8 +45,30 @@ def perform(
     (print_json if as_json else describe)(to_jsonable_python(results[0]))
 
 
+def who_is_typing() -> str:
+    try:
+        return f"{getpass.getuser()} (command line)"
+    except (OSError, KeyError):  # a container's user may have no name
+        return "(command line)"
+
+
+def _command() -> str:
+    """Without its arguments, which may be a number or somebody's words."""
+    depth = 2 if sys.argv[1:2] in (["caller"], ["memory"], ["staff"], ["alias"]) else 1
+    return " ".join(["kinline", *sys.argv[1 : 1 + depth]])
+
+
 def print_json(result: object) -> None:
     sys.stdout.buffer.write(to_json(result, indent=2) + b"\n")
+
+
+def write_privately(file: Path, content: bytes) -> None:
+    """It must be a new file. This blocks."""
+    try:
+        with open(file, "xb", opener=partial(os.open, mode=0o600)) as output:
+            output.write(content)
+    except OSError as error:
+        raise BadInput(f"Cannot write {file}: {error.strerror}.") from None
 
 
 def confirm(question: str, yes: bool) -> None:

@@ -5,14 +5,19 @@ import os
 import re
 import sys
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import suppress
 from typing import Any
 
 from rich.console import Console
+from rich.table import Table
 from rich.text import Text
 
+from adapters.chat.messenger import Messenger
+from adapters.telephony.carrier import Carrier
+
 _console = Console(highlight=False, soft_wrap=True)
+_PASSWORD = re.compile("//[^/]*@")
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -23,6 +28,13 @@ def show(text: str = "", style: str = "", end: str = "\n") -> None:
 def show_labelled(label: str, text: str, style: str = "bold") -> None:
     show(f"{label:>10}  ", style, end="")
     show(text.replace("\n", "\n" + " " * 12))
+
+
+def show_table(headings: list[str], rows: list[list[str]]) -> None:
+    table = Table(*headings, box=None)
+    for row in rows:
+        table.add_row(*map(Text, row))
+    _console.print(table)
 
 
 def show_reply(text: str) -> None:
@@ -46,7 +58,8 @@ def contact(each: dict[str, Any]) -> str:
 
 def show_alert(alert: dict[str, Any]) -> None:
     caller, state = alert["caller"], alert["state"]
-    who = " ".join(filter(None, [caller["display_name"], caller["phone"]])) or "an unknown caller"
+    who = " ".join(filter(None, [caller["display_name"], caller["phone"]]))
+    who = who or ("check-in calls are failing" if alert["to_ring"] else "an unknown caller")
     who += _LINE.get(alert["line"], "")
     if state != "open":
         by = alert["resolved_by"] if state == "resolved" else alert["acknowledged_by"]
@@ -58,21 +71,32 @@ def show_alert(alert: dict[str, Any]) -> None:
     facts += [f"{fact['label']}: {fact['content']}" for fact in snapshot.get("key_facts", [])]
     for medicine in snapshot.get("medications", []):
         facts.append(f"takes: {medicine['name']} {medicine['dose'] or ''}")
+    about = ", ".join(alert["kinds"] + alert["reviews"]) or (
+        "not reached" if alert["level"] == "welfare" else "to follow up"
+    )
     lines = [
-        f"{', '.join(alert['kinds']) or 'no words heard'}: {who} ({alert['id']})",
-        f"“{alert['words']}”",
+        f"{about}: {who} ({alert['id']})",
+        alert["words"] and f"“{alert['words']}”",
         alert["suggested_action"],
         f"Contacts: {contacts or 'none on record'}",
         *facts,
     ]
     show_labelled(
-        "TEST" if alert["test"] else alert["level"].upper(), "\n".join(lines), "bold white on red"
+        "TEST" if alert["test"] else alert["level"].upper(),
+        "\n".join(filter(None, lines)),
+        "bold white on red",
     )
 
 
 def show_gaps(gaps: list[str]) -> None:
     for gap in gaps:
         show(f"Warning: {gap}", "yellow")
+
+
+def show_webhooks(adapters: Iterable[Carrier | Messenger]) -> None:
+    for each in adapters:
+        for label, url in each.webhooks.items():
+            show(f"Webhook for {each.name} ({label}): {_PASSWORD.sub('//***@', url)}")
 
 
 async def typed_lines() -> AsyncIterator[str]:

@@ -7,13 +7,13 @@ from gateway.alerts.alert import AlertLevel, Leg, Line, LineState, Report
 from gateway.alerts.desk import AlertDesk
 from gateway.alerts.reports import make_report, subject
 from memory.basics import now
-from memory.calls import Call
+from memory.call import TRIAL, Call
 from memory.person import Person
 from personas.bot import Scene
+from personas.crisis.kinds import Kind
 from personas.crisis.screening import Screening
 from personas.crisis.words import Danger
 from personas.dialogue import AlertState, Watch
-from personas.languages import Kind
 
 _SAME_CRISIS = timedelta(minutes=30)
 
@@ -24,7 +24,7 @@ class Alarm:
         self.person = person  # with the address and access notes, which no bot's scene has
         self._call_id, self._desk = call.id, desk
         self._emergency = False
-        self._leg = None
+        self._leg, self._trial = None, call.carrier == TRIAL
         if call.carrier and call.carrier_call_id:
             self._leg = Leg(carrier=call.carrier, id=call.carrier_call_id)
 
@@ -66,6 +66,11 @@ class Alarm:
         report = self._report(scene, found, words, at_least)
         await self._send(report.model_copy(update={"insistent": insistent}))
 
+    async def ask_for_review(self, scene: Scene, labels: list[str], words: str) -> None:
+        self._emergency = self.in_crisis
+        report = self._report(scene, Screening(), words)
+        await self._send(report.model_copy(update={"reviews": dict.fromkeys(labels, now())}))
+
     async def add_words(self, scene: Scene, words: str) -> None:
         report = self._report(scene, Screening(), words)
         await self._send(report.model_copy(update={"only_words": True}))
@@ -84,7 +89,7 @@ class Alarm:
     ) -> Report:
         whole = replace(scene, person=self.person)
         report = make_report(self._call_id, self.who, whole, found, words, at_least)
-        return report.model_copy(update={"leg": self._leg})
+        return report.model_copy(update={"leg": self._leg, "test": self._trial})
 
     async def _send(self, report: Report) -> None:
         self.alert_id = await self._desk.report(report) or self.alert_id

@@ -7,56 +7,65 @@ said    stores what the caller really heard of it
 """
 
 import asyncio
-import logging
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
 
-from gateway.alerts.alert import Alert, AlertLevel
+from gateway.alerts.alert import CALLS, Alert, AlertLevel
 from gateway.conversation.alarm import Alarm
+from gateway.conversation.attendance import Attendance
+from gateway.conversation.drafts import Draft, make_draft, moves_heard
 from gateway.conversation.hearing import Hearing
-from gateway.journal import CallSaved, Forgotten, TurnAdded
+from gateway.conversation.opening import Opening
+from gateway.conversation.reception import Reception
+from gateway.conversation.replier import Replier
+from gateway.conversation.stopwatch import Stopwatch
+from gateway.journal import CallSaved, Forgotten, Noticed, TurnAdded
+from gateway.outreach.entries import GoingAway, OptedOut, SaidToBeGone
 from gateway.records.records import Records
 from memory.basics import FORGOTTEN, now, shorten
+from memory.call import Call
 from memory.call_log import Turn
-from memory.calls import Call
 from memory.forgetting import scrub_record
+from memory.memories import NewMemory
 from memory.person import Person
 from memory.redaction import Redaction
 from memory.search.passages import Passage
 from memory.text import join
 from personas import dialogue
-from personas.bot import Bot, HangUp, Scene
-from personas.companion import Companion
+from personas.bot import Move, Scene
+from personas.companion import OfflineCompanion
+from personas.crisis.kinds import Kind
 from personas.crisis.screening import Grade, Screening, emergency, mark
 from personas.crisis.words import Danger, question
-from personas.dialogue import HELP_KEY, Decision, Heard
-from personas.languages import Kind, language_to_answer
+from personas.dialogue import HELP_KEY, UNRECOGNISED, Decision, Heard
+from personas.doorstep import Door, Step
+from personas.facts.answers import to_review
+from personas.languages import language_to_answer
+from personas.requests import Request
+from personas.talk.agenda import has_reminder_to_give
+from personas.talk.lines import DOORSTEP
 from personas.wishes import Forget
 
-log = logging.getLogger(__name__)
-
-_BOT_SECONDS = 8  # for each piece of its reply
 _LONG_TEXT = 2000  # characters; more is shortened for the bot
 
-Pieces = AsyncGenerator[str | HangUp]
-
-
-@dataclass(frozen=True)
-class Draft:
-    heard: Heard | None
-    decision: Decision
-    language: str
-    pieces: Pieces
+_COMPANION = Replier(OfflineCompanion(), 1)
 
 
 class Conversation:
     def __init__(
-        self, call: Call, scene: Scene, bot: Bot, records: Records, speaks: Callable[[str], bool]
+        self,
+        call: Call,
+        scene: Scene,
+        reception: Reception,
+        replier: Replier,
+        records: Records,
+        speaks: Callable[[str], bool],
     ) -> None:
         person = scene.person
         self.call, self.scene = call, replace(scene, person=person and person.for_a_bot())
         self.on_news: Callable[[], None] = lambda: None  # the channel should call `draft_news`
-        self._bot, self._journal, self._speaks = bot, records.journal, speaks
+        self._replier, self._journal, self._speaks = replier, records.journal, speaks
         on_standby = None
         if scene.context_missing:
             on_standby = records.standby.find(call.who) or records.standby.household(call.who)
@@ -67,19 +76,35 @@ class Conversation:
         self._watch = self._alarm.rejoin()
         self._owes_answer = self._watch.asking is not None  # from a conversation that broke off
         self._late: Heard | None = None  # a second opinion that has yet to be acted on
-        self._closed = False
+        self._asides: list[Move | NewMemory] = []  # of the reply that is being given
+        self.stopwatch = Stopwatch()  # for the turn that is being heard
+        self._timings: dict[str, int] = {}  # of the turn that is being answered
+        self._latency = records.latency
+        self._opening = Opening()
+        self._known_until = 0  # turns before this are not put in doubt again
+        self.is_closed = False
+        self._reception, self._attendance = reception, Attendance(records.journal)
+        if reception.door and self._is_watching:
+            reception.adopt(reception.door.in_an_emergency())
+        self.scene = reception.view(self.scene, reception.door)
 
     async def begin(self) -> None:
-        if self.in_crisis or self._watch.asking:
+        if self.may_be_in_danger:
             await self._alarm.note_line(self.scene, "restored", self._watch.asking)
         await self._journal.write_about(self.call, CallSaved(call=self.call))
 
     async def hear(self, text: str) -> Heard:
-        return await self._hearing.hear(text, self.scene)
+        text, urgent = self._reception.without_pin(text), self._is_watching
+        with self.stopwatch.timing("screen"):
+            return await self._hearing.hear(text, self.scene, urgent=urgent)
 
-    async def hear_key(self, digit: str) -> Heard:
+    async def hear_key(self, digit: str) -> Heard | None:
+        """None for a digit of a PIN that is not yet whole."""
+        if self._reception.wants_pin and digit != HELP_KEY and not self._is_watching:
+            return self._reception.take_digit(digit)
         screening = emergency(Kind.HELP) if digit == HELP_KEY else Screening()
-        heard = Heard(f"[pressed {digit}]", screening, key=digit)
+        secret = self._reception.may_get_pin and not (screening or self._is_watching)
+        heard = Heard(f"[pressed {'a key' if secret else digit}]", screening, key=digit)
         if screening:
             await self._alert(screening, heard.text, insistent=True)
         else:
@@ -88,7 +113,7 @@ class Conversation:
 
     async def fail_to_hear(self) -> Heard:
         """Words that were never recognised were never screened, so a person must follow them up."""
-        heard = Heard("[speech that could not be recognised]", lost=True)
+        heard = Heard(UNRECOGNISED, lost=True)
         await self._alert(Screening(), heard.text)
         return heard
 
@@ -98,14 +123,22 @@ class Conversation:
             self.on_news()
 
     def greeting(self) -> Draft:
-        if self._watch.crisis or self._watch.asking:
+        if self._is_watching:
             decision = dialogue.decide_rejoined(self._watch, self.scene)
             self._watch = decision.watch
             return self._draft(None, decision, self.scene)
         words, disclosure = self.call.greeting, self.scene.pack.say("disclosure")
         if words and disclosure not in words:
             words = join([disclosure, words])
-        return self._draft(None, Decision(self._watch, words), self.scene)
+        greeting = self._draft(None, Decision(self._watch, words), self.scene)
+        if door := self._reception.door:
+            asking = Step(door, self._reception.greeting(self.scene))
+            greeting = self._at_the_door(None, asking, self.scene) if asking.words else greeting
+        if greeting.decision.words or self._replier.is_ours:
+            given = self.call.greeting if greeting.decision.words == words else None
+            self._opening = Opening(disclosure, given)
+        self._asides = greeting.asides
+        return greeting
 
     def draft(self, heard: Heard) -> Draft:
         brief = replace(heard, text=shorten(heard.text, _LONG_TEXT))
@@ -114,12 +147,41 @@ class Conversation:
             language = self.scene.language
         turns = (*self.scene.turns, Turn(role="caller", text=brief.text))
         scene = replace(self.scene, turns=turns, language=language)
+        door, step = self._reception.door, None
+        if not self._is_watching:
+            step = self._reception.answer(brief, replace(self.scene, language=language))
+        if step and step.words:
+            decision = dialogue.decide(self._watch, brief, scene, self._alarm.state)
+            if not _comes_first(decision, step):
+                return self._at_the_door(heard, step, self._reception.view(scene, step.door))
+            door = door.in_an_emergency() if door and decision.watch.crisis else door
+        elif step:
+            door = step.door
+        scene = self._reception.view(scene, door)
+        let_in = self.scene.unverified and not scene.unverified
+        brief = replace(brief, key=None) if let_in else brief
         decision = dialogue.decide(self._watch, brief, scene, self._alarm.state)
-        return self._draft(heard, decision, scene)
+        if (let_in or self._opening.greeting) and self.call.greeting and not decision.words:
+            decision = replace(decision, words=self.call.greeting)
+        of_a_dose = not self._is_watching and bool(dialogue.dose_answer(brief.text, scene))
+        ours = of_a_dose or has_reminder_to_give(scene)  # which is left to no other bot
+        draft = self._draft(heard, decision, scene, _COMPANION if ours else None)
+        return replace(draft, door=door, of_a_dose=of_a_dose)
 
     def draft_wordless(self, *, sound: bool) -> Draft:
+        step = self._reception.answer_silence(self.scene, sound=sound)
+        if step and step.words and not self._is_watching:
+            return self._at_the_door(None, step, self.scene)
         decision = dialogue.decide_wordless(self._watch, self.scene, self._alarm.state, sound=sound)
         return self._draft(None, decision, self.scene)
+
+    def draft_a_move(self) -> Draft:
+        """Something of the offline companion's own, since a bot only ever answers."""
+        words = self.scene.pack.say("listening") if self._is_watching else None
+        return self._draft(None, Decision(self._watch, words), self.scene, _COMPANION)
+
+    def draft_words(self, words: str, *, hang_up: bool = False) -> Draft:
+        return self._draft(None, Decision(self._watch, words, hang_up=hang_up), self.scene)
 
     def draft_news(self) -> Draft | None:
         """What must be said unprompted, if anything. A draft that it returns must be committed."""
@@ -133,8 +195,16 @@ class Conversation:
         return bool(set(late) - {danger.kind for danger in self._watch.crisis})
 
     async def commit(self, draft: Draft) -> None:
+        stopwatch, self.stopwatch = self.stopwatch, Stopwatch()
+        with stopwatch.timing("store"):
+            await self._commit(draft)
+        self._timings = stopwatch.ms
+
+    async def _commit(self, draft: Draft) -> None:
         decision, heard = draft.decision, draft.heard
-        self._watch, self.scene = decision.watch, replace(self.scene, language=draft.language)
+        self._watch, self._asides = decision.watch, draft.asides
+        await self._pass_through(draft.door)
+        self.scene = replace(self.scene, language=draft.language, persona=draft.persona)
         self._hearing.end_turn()
         if danger := decision.escalate:
             heard = await self._escalate(danger, heard or Heard("[no answer]"))
@@ -149,6 +219,13 @@ class Conversation:
             await self._forget(heard, decision.forget)
         elif heard:
             await self.note(heard, denied=decision.denied)
+            await self._tell_staff(shorten(heard.text, _LONG_TEXT), decision.request)
+        if heard and draft.of_a_dose:
+            await self._attendance.answered(self.call, self.scene, heard.text)
+        if heard and draft.grave_news:
+            await self._alert(Screening(), f"[from somebody else] {heard.text}")
+            await self._journal.write_about(self.call, SaidToBeGone(at=now()))
+        await self._attendance.confirm(self.call, self.scene, self._reception.door, last=False)
 
     async def redact(self, redaction: Redaction) -> None:
         """Take something out of this conversation's own copies, the bot's view among them."""
@@ -170,12 +247,15 @@ class Conversation:
 
     def refresh(self, person: Person) -> None:
         self._alarm.person, context = person, person.prompt_context
-        self.scene = replace(self.scene, person=person.for_a_bot(), prompt_context=context)
+        self._reception.refresh(person)
+        if not self.scene.unverified:
+            self.scene = replace(self.scene, person=person.for_a_bot(), prompt_context=context)
 
     def disown(self) -> None:
         """The caller has been erased. Their words are still screened, and nothing else is kept."""
         self._alarm.who = self._alarm.who.model_copy(update={"id": None})
         self._alarm.person = None
+        self._reception.dismiss()
         for turn in self._turns:
             turn.text = FORGOTTEN
         turns = tuple(map(_brief, self._turns))
@@ -187,12 +267,28 @@ class Conversation:
         """Store a caller's turn."""
         asked = self._watch.asking.kind if self._watch.asking else None
         turn = Turn(role="caller", text=heard.text, at=now(), asked=asked, denied=denied)
+        turn.overheard = self.scene.unverified and not (self.scene.shared_line or heard.screening)
         await self._add(mark(turn, heard.screening))
 
-    async def said(self, text: str, *, interrupted: bool = False) -> None:
+    async def said(
+        self, text: str, *, interrupted: bool = False, ms: Mapping[str, int] = {}
+    ) -> None:
+        """`ms` is for the stages that the channel has timed."""
+        asides, self._asides = self._asides, []
+        self._opening = self._opening.after_saying(text, interrupted=interrupted)
+        timings = self._timings | dict(ms) if "delay" in ms else {}
+        if timings:
+            self._latency.note(self.call.channel, timings)
         if text:
             self._watch = self._watch.after_saying(text)
-            await self._add(Turn(role="assistant", text=text, at=now(), interrupted=interrupted))
+            heard = moves_heard(asides, text, interrupted=interrupted)
+            turn = Turn(role="assistant", text=text, at=now(), interrupted=interrupted)
+            turn.moves, turn.timings = tuple(move.name for move in heard), timings
+            await self._add(turn)
+            await self._attendance.heard(self.call, self.scene, text, heard)
+        for memory in asides:
+            if isinstance(memory, NewMemory) and self.scene.can_remember:
+                await self._journal.write_about(self.call, Noticed(memory=memory, at=now()))
 
     @property
     def in_crisis(self) -> bool:
@@ -203,19 +299,60 @@ class Conversation:
         """To a safety question."""
         return self._watch.asking is not None
 
+    @property
+    def may_be_in_danger(self) -> bool:
+        return self.in_crisis or self.awaiting_answer
+
+    @property
+    def may_retract(self) -> bool:
+        """They have only just said no to a safety question."""
+        return self._watch.may_retract > 0
+
     async def close(self, unanswered: Sequence[Heard]) -> None:
         try:
             for heard in unanswered:
                 await self.commit(self.draft(heard))
-            self._closed = True
+            self.is_closed = True
             if self._late:
                 await self._pass_on(self._late.screening, self._late.text)
             await self._break_off()
+            await self._attendance.confirm(self.call, self.scene, self._reception.door, last=True)
         finally:
             async with self._redacting:
                 self._hearing.mark_late_findings(self._turns)
                 ended = self.call.model_copy(update={"status": "completed", "ended_at": now()})
+                if (door := self._reception.door) and self.call.channel == "voice":
+                    ended.answered_by = door.answered_by
             await self._journal.write_about(ended, CallSaved(call=ended, turns=self._turns))
+
+    @property
+    def _is_watching(self) -> bool:
+        return bool(self._watch.crisis or self._watch.asking)
+
+    def _at_the_door(self, heard: Heard | None, step: Step, scene: Scene) -> Draft:
+        decision = Decision(self._watch, step.words, hang_up=step.hang_up)
+        draft = self._draft(heard, decision, scene)
+        draft.asides.append(Move(DOORSTEP, step.words or ""))
+        return replace(draft, door=step.door, grave_news=step.grave_news)
+
+    async def _pass_through(self, door: Door | None) -> None:
+        """What was said before a change of speaker is no longer known to be the caller's."""
+        was_hidden, before = self.scene.unverified, self._reception.door
+        self._reception.adopt(door)
+        self.scene = self._reception.view(self.scene, self._reception.door)
+        if self.scene.unverified == was_hidden:
+            return
+        for turn in (
+            self._turns[self._known_until :]
+            if was_hidden or not (before and before.is_beyond_doubt)
+            else ()
+        ):
+            turn.overheard = turn.role == "caller" and not turn.kinds
+        self._known_until = len(self._turns)
+        if (person := self._reception.person) and not self.call.who.id:
+            self.call.who = self._alarm.who = person.caller.reached_at(self.call.who)
+            self.call.prompt_context, self._alarm.person = person.prompt_context, person
+            await self._journal.write_about(self.call, CallSaved(call=self.call))
 
     async def _break_off(self) -> None:
         """They have gone while in a crisis, or without saying that they are all right."""
@@ -245,10 +382,27 @@ class Conversation:
         if self._alarm.has_raised(kind):
             await self._alarm.add_words(self.scene, f"[asked about {kind}] {answer.text}")
 
+    async def _tell_staff(self, words: str, request: Request | None) -> None:
+        """Only they can change a record, and a wish not to be called is worth a visit."""
+        stopping, labels = request and request.stop_calling, to_review(words, self.scene)
+        if stopping == "confirmed" and not self.scene.shared_line:
+            await self._journal.write_about(self.call, OptedOut())
+        if request and request.away_until:
+            tomorrow = self.scene.now.date() + timedelta(days=1)
+            away = GoingAway(start=tomorrow, until=request.away_until)
+            await self._journal.write_about(self.call, away)
+        if labels or stopping == "asked":
+            await self._alarm.ask_for_review(self.scene, labels or [CALLS], words)
+        elif stopping:
+            await self._alarm.add_words(self.scene, f"[{stopping}] {words}")
+        if labels and (person := self.scene.person):
+            doubts = {"in_question": person.in_question | dict.fromkeys(labels, now())}
+            self.scene = replace(self.scene, person=person.model_copy(update=doubts))
+
     async def _take_late(self, late: Heard) -> None:
         """A second opinion has raised the level of words that have been answered already."""
         await self._pass_on(late.screening, late.text)
-        if self._closed:
+        if self.is_closed:
             return
         self._late = self._late + late if self._late else late
         self.on_news()
@@ -259,32 +413,18 @@ class Conversation:
         await self.redact(redaction)
         await self._journal.write_about(self.call, Forgotten(redaction=redaction))
 
-    def _draft(self, heard: Heard | None, decision: Decision, scene: Scene) -> Draft:
-        return Draft(heard, decision, scene.language, self._pieces(decision, scene))
-
-    async def _pieces(self, decision: Decision, scene: Scene) -> Pieces:
-        if decision.words:
-            yield decision.words
-            if decision.hang_up:
-                yield HangUp()
-            return
-        answered = False
-        try:
-            reply = aiter(self._bot.reply(scene))
-            while (piece := await _next_piece(reply)) is not None:
-                answered |= bool(piece)
-                yield piece
-        except TimeoutError:
-            log.error("The bot took too long in call %s", self.call.id)
-        except Exception:
-            log.exception("The bot failed in call %s", self.call.id)
-        if not answered:
-            async for piece in Companion().reply(scene):
-                yield piece
+    def _draft(
+        self, heard: Heard | None, decision: Decision, scene: Scene, replier: Replier | None = None
+    ) -> Draft:
+        draft = make_draft(heard, decision, scene, replier or self._replier, self._reception.door)
+        notice = self._opening.notice and scene.pack.say("disclosure")
+        if notice and not (draft.is_about_safety or notice in (decision.words or "")):
+            return draft.prefaced(notice)
+        return draft
 
     async def _pass_on(self, found: Screening, words: str) -> None:
         """A guess waits for the caller's answer, unless there can no longer be one."""
-        if found := found if self._closed else found.for_staff:
+        if found := found if self.is_closed else found.for_staff:
             await self._alert(found, words)
         elif self.in_crisis:
             await self._alarm.add_words(self.scene, words)
@@ -307,9 +447,11 @@ class Conversation:
         await self._journal.write_about(self.call, TurnAdded(index=len(self._turns) - 1, turn=turn))
 
 
-async def _next_piece(reply: AsyncIterator[str | HangUp]) -> str | HangUp | None:
-    async with asyncio.timeout(_BOT_SECONDS):  # Python 3.11's wait_for can swallow a cancellation
-        return await anext(reply, None)
+def _comes_first(decision: Decision, step: Step) -> bool:
+    """Before the question of who is speaking. A recording is asked no safety question."""
+    if step.door.answered_by in ("voicemail", "screening"):
+        return bool(decision.watch.crisis)
+    return bool(decision.watch.crisis or decision.watch.asking or decision.request)
 
 
 def _brief(turn: Turn) -> Turn:

@@ -107,7 +107,7 @@ class Playback:
         parts = [sentence.text for sentence in self._sentences[: self._heard]]
         for cut in self._sentences[self._heard : self._heard + 1]:
             share = max(self._reached - cut.start, 0) / (cut.end - cut.start)
-            parts.append(_opening(cut.text, share))
+            parts.append(opening(cut.text, share))
         cut_short = self._gaps or not self._complete or self._heard < len(self._sentences)
         return join(parts), cut_short
 
@@ -125,7 +125,7 @@ class Playback:
             self._heard += 1
 
 
-def _opening(text: str, share: float) -> str:
+def opening(text: str, share: float) -> str:
     part = text[: int(len(text) * share)]
     if " " in text:
         part = part.rpartition(" ")[0]

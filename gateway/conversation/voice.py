@@ -1,4 +1,4 @@
-"""A phone call: joins the line, turn-taking, the recogniser and the voice to a conversation.
+"""A phone call: joins what is heard and spoken on the line to a conversation.
 
 One task reads the line, and one takes events from the inbox in order. Barge-in and screening do
 not go through the inbox, since neither can wait behind a slow recogniser.
@@ -11,23 +11,24 @@ from dataclasses import dataclass
 from time import monotonic
 from typing import Any
 
-from adapters.telephony.line import Audio, Key, Line, Mark
+from adapters.telephony.line import Audio, Key
 from gateway.background import Background
-from gateway.conversation.conversation import Conversation, Draft
-from gateway.conversation.ears import Ear
+from gateway.conversation.conversation import Conversation
+from gateway.conversation.medium import Medium
+from gateway.conversation.patience import Patience
 from gateway.conversation.speaker import Speaker
-from gateway.conversation.turn_taking import Event, Fragment, SpeechStarted, TurnEnded, TurnTaker
-from gateway.speech import Speech
-from memory.errors import SpeechFailed
+from gateway.conversation.turn_taking import Event, Fragment, SpeechStarted, TurnEnded
+from gateway.settings import Settings
+from personas.bot import HangUp, Transfer
 from personas.dialogue import Heard
 from personas.listening import is_filler
 
 log = logging.getLogger(__name__)
 
-RECOGNITION_SECONDS = 10  # so this also bounds how long a call outlives its line
 _ORDER_SECONDS = 1
 _DANGER_WAITS_SECONDS = 10  # for the end of the turn
-_DEAD_LINE_SECONDS = 60
+_WORDLESS_SECONDS = 15  # of sound with no pause long enough to end the turn
+_GOODBYES, _GRACE_SECONDS = 2, 20  # for a call that has gone on too long
 _MOST_WAITING = 32  # events; past this the line is not read until some are dealt with
 
 
@@ -49,12 +50,29 @@ class _News:
     pass
 
 
+class _NotPutThrough:
+    pass
+
+
+class _TimeUp:
+    pass
+
+
 class _LineClosed:
     pass
 
 
 _Event = (
-    SpeechStarted | _Recognition | TurnEnded | Heard | _Finished | _Silence | _News | _LineClosed
+    SpeechStarted
+    | _Recognition
+    | TurnEnded
+    | Heard
+    | _Finished
+    | _Silence
+    | _News
+    | _NotPutThrough
+    | _TimeUp
+    | _LineClosed
 )
 
 
@@ -62,54 +80,56 @@ class VoiceCall:
     def __init__(
         self,
         conversation: Conversation,
-        line: Line,
-        speech: Speech,
+        medium: Medium,
         hang_up: Callable[[], Coroutine[Any, Any, None]],
-        *,
-        pause_ms: int,
-        silence_seconds: float,
-        language: str,
+        transfer: Callable[[str], Coroutine[Any, Any, bool]],
+        settings: Settings,
     ) -> None:
-        self._conversation, self._line, self._speech = conversation, line, speech
-        self._hang_up, self._silence_seconds, self._language = hang_up, silence_seconds, language
-        self._taker = TurnTaker(pause_ms)
+        self._conversation, self._medium, self._settings = conversation, medium, settings
+        self._hang_up, self._transfer = hang_up, transfer
+        self._turns, self._speaker = medium.turns, medium.speaker
+        self._patience = Patience(fixed=bool(settings.pause_ms))
         self._inbox: asyncio.Queue[_Event] = asyncio.Queue()  # bounded by _MOST_WAITING
         self._room = asyncio.Event()
         self._tasks = Background()
         self._recognising = 0
         self._latest: asyncio.Task[Heard | None] | None = None  # the last fragment's screening
         self._danger_since: float | None = None  # when this turn first needed safety words
+        self._wordless_since: float | None = None
         self._heard: Heard | None = None  # the caller's turn so far
         self._playing: Speaker | None = None
         self._prepared: Speaker | None = None
-        self._insistent: Speaker | None = None  # safety words that speech does not interrupt
-        self._live, self._leaving = True, False
+        self._leaving: HangUp | Transfer | None = None
+        self._live = True
 
     async def run(self) -> None:
-        with self._speech.ears.open(self._on_frame) as ear:
+        self._choose_wait()
+        with self._medium.listening(self._take):
             self._conversation.on_news = lambda: self._inbox.put_nowait(_News())
-            self._tasks.start(self._read(ear))
+            self._tasks.start(self._read())
+            self._tasks.start(self._keep_to_time())
             try:
-                self._play(self._voice(self._conversation.greeting()))
+                self._play(self._speaker(self._conversation.greeting()))
                 while not isinstance(event := await self._next_event(), _LineClosed):
-                    await self._handle(event, ear)
+                    await self._handle(event)
             finally:
                 await self._drop_prepared()
                 await self._stop_playing()
+                self._conversation.call.wait_learnt_ms = self._patience.learnt_ms
                 await self._conversation.close([self._heard] if self._heard else [])
                 await self._tasks.stop()
 
-    async def _read(self, ear: Ear) -> None:
+    async def _read(self) -> None:
         try:
-            async for event in self._line.events():
-                match event:
-                    case Audio(mulaw):
-                        await ear.feed(mulaw)
-                    case Mark(name) if self._playing:
-                        self._playing.mark_returned(name)
-                    case Key(digit):
-                        self._pause()
-                        self._inbox.put_nowait(await self._conversation.hear_key(digit))
+            async for event in self._medium.events():
+                if self._playing and not isinstance(event, Audio):
+                    self._playing.notice(event)
+                await self._medium.feed(event)
+                if isinstance(event, Key):
+                    self._pause()
+                    self._inbox.put_nowait(
+                        await self._conversation.hear_key(event.digit) or _News()
+                    )
                 if self._inbox.qsize() > _MOST_WAITING:
                     self._room.clear()
                     await self._room.wait()
@@ -117,64 +137,71 @@ class VoiceCall:
             log.exception("The line failed in call %s", self._conversation.call.id)
         self._live = False
         self._pause()
-        await ear.finish()
-        self._take(self._taker.flush())
+        await self._medium.finish()
         self._inbox.put_nowait(_LineClosed())
 
-    def _on_frame(self, frame: bytes, probability: float) -> None:
-        self._take(self._taker.push(frame, probability))
+    async def _keep_to_time(self) -> None:
+        """A phone that is left off the hook beside a television would hold a line for ever."""
+        await asyncio.sleep(self._settings.longest_call_seconds)
+        for _ in range(_GOODBYES):
+            await self._until_a_good_moment()
+            self._inbox.put_nowait(_TimeUp())
+            await asyncio.sleep(_GRACE_SECONDS)
+        await self._until_a_good_moment()
+        if self._live:
+            self._live = False
+            await self._hang_up()
 
-    def _take(self, events: list[Event]) -> None:
-        for event in events:
-            if isinstance(event, Fragment):
-                self._recognising += 1
-                self._latest = self._tasks.start(self._screen(event.audio, self._latest))
-                self._inbox.put_nowait(_Recognition(self._latest))
-                continue
-            if isinstance(event, SpeechStarted) and not self._holding_the_floor():
-                self._pause()
-            self._inbox.put_nowait(event)
+    async def _until_a_good_moment(self) -> None:
+        """Well clear of any danger, and between their turns unless they never pause."""
+        safe_at, gives_up_at = 0.0, monotonic() + _GRACE_SECONDS
+        while True:
+            if self._may_be_in_danger():
+                safe_at = monotonic() + _GRACE_SECONDS  # in which a no can be taken back
+                gives_up_at = safe_at + _GRACE_SECONDS
+            if monotonic() > (gives_up_at if self._is_their_turn() else safe_at):
+                return
+            await asyncio.sleep(0.1)
+
+    def _take(self, event: Event) -> None:
+        if isinstance(event, Fragment):
+            self._recognising += 1
+            self._latest = self._tasks.start(self._screen(event, self._latest))
+            return self._inbox.put_nowait(_Recognition(self._latest))
+        if isinstance(event, SpeechStarted) and not self._holding_the_floor():
+            self._pause()
+        return self._inbox.put_nowait(event)
 
     async def _screen(
-        self, audio: bytes, before: asyncio.Task[Heard | None] | None
+        self, fragment: Fragment, before: asyncio.Task[Heard | None] | None
     ) -> Heard | None:
-        words = await self._recognise(audio)
+        conversation, scene = self._conversation, self._conversation.scene
+        stored = scene.person.caller.language if scene.person else None
+        language = stored or scene.persona.language or self._settings.language
+        urgent = conversation.may_be_in_danger
+        with conversation.stopwatch.timing("recognise"):
+            words = await self._medium.words_in(
+                fragment, language, sure=bool(stored), urgent=urgent
+            )
         if before:  # fragments are joined in order, but a plea does not wait long for a slow one
             await asyncio.wait([before], timeout=_ORDER_SECONDS)
         if words is None:
-            return await self._conversation.fail_to_hear()
-        return await self._conversation.hear(words) if any(map(str.isalnum, words)) else None
-
-    async def _recognise(self, audio: bytes) -> str | None:
-        """None if the recogniser failed, which is not the same as hearing no words."""
-        person = self._conversation.scene.person
-        stored = person.caller.language if person else None
-        deadline = asyncio.get_running_loop().time() + RECOGNITION_SECONDS
-        for _ in range(2):
-            try:
-                async with asyncio.timeout_at(deadline):
-                    return await self._speech.recogniser.recognise(
-                        audio, stored or self._language, sure=bool(stored)
-                    )
-            except SpeechFailed as error:
-                log.error("The recogniser failed: %s", error)
-            except TimeoutError:
-                log.error("The recogniser gave no answer in %s s", RECOGNITION_SECONDS)
-                break
-        return None
+            return await conversation.fail_to_hear()
+        return await conversation.hear(words) if any(map(str.isalnum, words)) else None
 
     async def _next_event(self) -> _Event:
         self._room.set()
-        busy = self._playing or self._taker.in_turn or not self._live
+        busy = self._playing or self._turns.in_turn or not self._live
         try:
-            async with asyncio.timeout(None if busy else self._silence_seconds):
+            async with asyncio.timeout(None if busy else self._settings.silence_seconds):
                 return await self._inbox.get()
         except TimeoutError:
             return _Silence()
 
-    async def _handle(self, event: _Event, ear: Ear) -> None:
+    async def _handle(self, event: _Event) -> None:
         match event:
-            case SpeechStarted():
+            case SpeechStarted(quiet_ms):
+                self._patience.sound_began(quiet_ms)
                 await self._drop_prepared()
             case _Recognition(heard):
                 await self._hear(await heard)
@@ -182,70 +209,120 @@ class VoiceCall:
                 await self._drop_prepared()
                 await self._answer(self._add_heard(event))
             case TurnEnded():
-                await self._end_turn()
+                await self._end_turn(event)
             case _Finished(speaker) if speaker is self._playing:
                 await self._finish(speaker)
-            case _Silence() if monotonic() - ear.fed_at > _DEAD_LINE_SECONDS:
+            case _NotPutThrough() if self._live and not (self._playing or self._heard):
+                sorry = self._conversation.scene.pack.say("cannot_transfer")
+                await self._say(self._speaker(self._conversation.draft_words(sorry)))
+            case _TimeUp() if self._live and not self._may_be_in_danger():
+                await self._say_goodbye()
+            case _Silence() if self._medium.is_dead:
                 self._live = False
-                self._tasks.start(self._line.close())
+                self._tasks.start(self._medium.close())
             case _Silence():
-                await self._say(self._voice(self._conversation.draft_wordless(sound=False)))
+                await self._say(self._speaker(self._conversation.draft_wordless(sound=False)))
+        self._choose_wait()
         await self._tell_news()
         self._carry_on()
 
     async def _tell_news(self) -> None:
         """Never over the caller, and over our own voice only for an emergency."""
-        their_turn = self._heard or self._taker.in_turn or self._recognising
         ours = self._playing and not self._conversation.has_urgent_news
-        if not self._live or their_turn or ours:
+        if not self._live or self._is_their_turn() or ours:
             return
         if self._playing:
             await self._stop_playing()
         if draft := self._conversation.draft_news():
-            await self._say(self._voice(draft))
+            await self._say(self._speaker(draft))
 
     async def _hear(self, heard: Heard | None) -> None:
         self._recognising -= 1
         if heard:
             self._add_heard(heard)
+        if self._has_gone_on_without_words(heard):
+            await self._break_in()
         if not self._heard or self._only_nodding() or self._holding_the_floor():
             return
+        if heard:
+            self._patience.words_came()
         await self._stop_playing()
         await self._drop_prepared()
         if self._danger_since and monotonic() - self._danger_since > _DANGER_WAITS_SECONDS:
-            await self._answer(self._heard)  # the voice that never stops may be the television
-            self._insistent = self._playing
+            # The voice that never stops may be the television.
+            await self._answer(self._heard, insistent=True)
         elif self._live and self._caller_is_quiet():
-            self._prepared = self._voice(self._conversation.draft(self._heard))
+            self._prepared = self._speaker(self._conversation.draft(self._heard))
 
-    async def _end_turn(self) -> None:
-        if self._holding_the_floor():
-            return
-        if self._heard and self._only_nodding():
+    def _has_gone_on_without_words(self, heard: Heard | None) -> bool:
+        if self._holding_the_floor() or (heard and not is_filler(heard.text)):
+            self._wordless_since = None
+            return False
+        self._wordless_since = self._wordless_since or monotonic()
+        return self._live and monotonic() - self._wordless_since > _WORDLESS_SECONDS
+
+    async def _break_in(self) -> None:
+        """Somebody who groans with every breath would never be asked anything."""
+        await self._drop_prepared()
+        await self._stop_playing()
+        if self._heard and not is_filler(self._heard.text):
+            return await self._answer(self._heard, insistent=True)
+        await self._note_nod()
+        speaker = self._speaker(self._conversation.draft_wordless(sound=True))
+        speaker.insistent = True
+        return await self._say(speaker)
+
+    async def _say_goodbye(self) -> None:
+        await self._drop_prepared()
+        await self._stop_playing()
+        await self._note_nod()
+        words = self._conversation.scene.pack.say("time_up")
+        await self._say(self._speaker(self._conversation.draft_words(words, hang_up=True)))
+
+    async def _note_nod(self) -> None:
+        if self._heard:
             await self._conversation.note(self._heard)
-            self._heard = self._danger_since = None
+        self._heard = self._danger_since = None
+
+    async def _end_turn(self, ended: TurnEnded) -> None:
+        # Behind a slow recogniser, they may have gone on by now. Only safety words do not wait.
+        gone_on = self._turns.in_turn or self._recognising
+        if self._holding_the_floor() or (gone_on and not self._danger_since):
+            return
+        self._wordless_since = None
+        if self._heard and self._only_nodding():
+            await self._note_nod()
+        elif self._heard and self._live and self._turns.pause_ms > ended.waited_ms:
+            self._turns.reopen()  # their words came late, and are unfinished
         elif self._heard:
-            await self._answer(self._heard)
+            self._patience.turn_ended(self._conversation.scene, ended.waited_ms)
+            await self._answer(self._heard, ended)
         elif self._live and not (self._playing or self._leaving):
-            await self._say(self._voice(self._conversation.draft_wordless(sound=True)))
+            await self._say(self._speaker(self._conversation.draft_wordless(sound=True)))
 
     async def _finish(self, speaker: Speaker) -> None:
-        self._leaving = speaker.hangs_up
+        self._leaving = speaker.ending
         await self._stop_playing()
-        if speaker is self._insistent and self._heard and not self._taker.in_turn:
+        if speaker.insistent and self._heard and not self._turns.in_turn:
             await self._answer(self._heard)
 
-    async def _answer(self, heard: Heard) -> None:
+    async def _answer(
+        self, heard: Heard, ended: TurnEnded | None = None, *, insistent: bool = False
+    ) -> None:
         await self._stop_playing()
         prepared = self._prepared
         self._prepared = self._heard = self._danger_since = None
         if prepared or self._live:
-            await self._say(prepared or self._voice(self._conversation.draft(heard)))
+            speaker = prepared or self._speaker(self._conversation.draft(heard))
+            speaker.insistent = insistent
+            if ended:
+                speaker.stopwatch.ms["wait"], speaker.stopwatch.due_at = ended.waited_ms, ended.at
+            await self._say(speaker)
         else:
             await self._conversation.commit(self._conversation.draft(heard))
 
     async def _say(self, speaker: Speaker) -> None:
-        self._leaving = False
+        self._leaving = self._wordless_since = None
         await self._conversation.commit(speaker.draft)
         self._play(speaker)
 
@@ -262,14 +339,28 @@ class VoiceCall:
         if self._playing:
             self._playing.resume()
         elif self._leaving and not self._heard and not self._conversation.in_crisis:
-            self._live = False
-            self._tasks.start(self._hang_up())
+            leaving, self._leaving = self._leaving, None
+            if isinstance(leaving, Transfer):
+                self._tasks.start(self._put_through(leaving.to))
+            else:
+                self._live = False
+                self._tasks.start(self._hang_up())
+
+    async def _put_through(self, number: str) -> None:
+        if not await self._transfer(number):
+            self._inbox.put_nowait(_NotPutThrough())
+
+    def _may_be_in_danger(self) -> bool:
+        return self._conversation.may_be_in_danger or bool(self._danger_since)
+
+    def _is_their_turn(self) -> bool:
+        return bool(self._heard or self._turns.in_turn or self._recognising)
 
     def _caller_is_quiet(self) -> bool:
-        return not (self._taker.speaking or self._recognising)
+        return not (self._turns.speaking or self._recognising)
 
     def _holding_the_floor(self) -> bool:
-        return self._playing is not None and self._playing is self._insistent
+        return self._playing is not None and self._playing.insistent
 
     def _only_nodding(self) -> bool:
         return bool(self._playing and self._heard and is_filler(self._heard.text))
@@ -280,8 +371,10 @@ class VoiceCall:
         self._heard = self._heard + heard if self._heard else heard
         return self._heard
 
-    def _voice(self, draft: Draft) -> Speaker:
-        return Speaker(draft, self._speech.voice, self._line)
+    def _choose_wait(self) -> None:
+        scene, in_danger = self._conversation.scene, self._danger_since is not None
+        heard = None if self._only_nodding() else self._heard
+        self._turns.pause_ms = self._patience.wait_ms(scene, heard, in_danger=in_danger)
 
     def _pause(self) -> None:
         if self._playing:
@@ -291,7 +384,7 @@ class VoiceCall:
         if speaker := self._playing:
             self._playing = None
             words, interrupted = await speaker.stop()
-            await self._conversation.said(words, interrupted=interrupted)
+            await self._conversation.said(words, interrupted=interrupted, ms=speaker.stopwatch.ms)
 
     async def _drop_prepared(self) -> None:
         if speaker := self._prepared:

@@ -7,13 +7,13 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from gateway.importers.haul import Found, Haul
 from gateway.validation import given
-from memory.basics import Input, Name, shorten, stable_id
+from memory.basics import LONGEST_TEXT, Input, Name, shorten, stable_id
 from memory.call_log import LoggedCall, Turn
 from memory.callers import Contact, Enrolment, Fact, Medication, TimeOfDay
 from memory.memories import NewMemory, Source
 from personas.crisis.rules import screen
 from personas.crisis.screening import mark
-from personas.languages import DEFAULT_LANGUAGE, language_of
+from personas.languages import DEFAULT_LANGUAGE, language_of, language_to_answer
 from personas.reflection import Reflection
 
 _TALK, _CRISIS, _BOILERPLATE = "对话", "危机", "问候"
@@ -52,9 +52,13 @@ class Persona(BaseModel):
     ] = []
     medication_schedule: list[_Dose] = Field(default=[], max_length=100)
 
-    def haul(self) -> Haul:
+    def haul(self, said: str = "") -> Haul:
+        """`said` is their own talk, which tells their language better than what staff wrote."""
+        # Not the labels or the tone, which pasm has in Chinese for everybody.
+        written = " ".join([self.name, *(fact.content for fact in self.key_facts)])
         details = {
             "display_name": self.name,
+            "language": language_to_answer(said, language_to_answer(written, "")),
             "key_facts": self.key_facts,
             "emergency_contacts": [Contact(**dict(each)) for each in self.emergency_contact],
             "medications": self._medications(),
@@ -98,12 +102,12 @@ class Agent(BaseModel):
     episodes: list[Episode] = []
 
     def haul(self) -> Haul:
-        haul = self.state.persona.haul()
         episodes = sorted(self.episodes, key=lambda episode: episode.ts)
+        talk = [each for each in episodes if each.cat == _TALK and each.brief.strip()]
+        haul = self.state.persona.haul(" ".join(each.brief for each in talk))
         for episode in episodes:
             if episode.cat not in (_TALK, _BOILERPLATE) and (memory := _memory(episode)):
                 haul.memories.append(Found(memory, episode.at, episode.cat))
-        talk = [each for each in episodes if each.cat == _TALK and each.brief.strip()]
         haul.calls = [self._call(conversation) for conversation in _conversations(talk)]
         return haul
 
@@ -114,7 +118,7 @@ class Agent(BaseModel):
             for episode in talk
         ]
         language = language_of(" ".join(turn.text for turn in turns), DEFAULT_LANGUAGE)
-        reflection = Reflection(turns, None, language)
+        reflection = Reflection(turns, None, language, talk[0].at)
         return LoggedCall(
             id=stable_id("call", f"pasm:{self.agent_id}:{talk[0].ts}"),
             started_at=talk[0].at,
@@ -133,12 +137,11 @@ def _memory(episode: Episode) -> NewMemory | None:
     if not content:
         return None
     return NewMemory(
-        content=shorten(content, 20_000),
+        content=shorten(content, LONGEST_TEXT),
         importance=2 * episode.sal,
         tags=list(dict.fromkeys(filter(None, [shorten(episode.cat.strip(), 200), *episode.tags]))),
-        date=episode.at.astimezone().date()
-        if episode.cat == _CRISIS
-        else None,  # two falls are two
+        # Dated, so that two falls stay two memories.
+        date=episode.at.astimezone().date() if episode.cat == _CRISIS else None,
         source=Source(by="import"),
     )
 

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from memory import logbook
+from memory.call import Call
 from memory.call_log import Turn
-from memory.calls import Call, Calls
+from memory.calls import Calls
 from memory.people import People
 
 

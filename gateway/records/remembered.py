@@ -83,9 +83,11 @@ class Remembered:
 
     async def search(self, who: Handle, query: Query) -> dict[str, Any]:
         dossier = await self._people.open(who)
-        found = await self._finder.search(dossier, query.q, query.limit, query.kind)
+        found = await self._finder.search(
+            dossier, query.q, query.limit, query.kind, parts_of_words=True
+        )
         return {
-            "results": [given(**asdict(passage)) for passage in found],
+            "results": [given(**asdict(passage) | {"by": None}) for passage in found],
             "unencoded": self._finder.unread(dossier.person.caller.id),
         }
 

@@ -24,7 +24,7 @@ from memory.phones import country_of
 from personas import wishes
 from personas.bot import Scene
 from personas.crisis.screening import Screening, as_usual_for, mark
-from personas.languages import DEFAULT_LANGUAGE, pack_of, packs, usual_language
+from personas.languages import DEFAULT_LANGUAGE, pack_of, packs
 
 _ALERTS_WITHIN = timedelta(days=1)
 _MOST_ENCODED = 200  # of the last turns
@@ -82,7 +82,7 @@ class ReportedCalls:
         who = person.caller.reached_at(who) if person else who
         scene = Scene(
             channel="voice",
-            language=usual_language(person, self._settings.language),
+            language=self._cast.language_for(person),
             country=country_of(who.phone) or self._settings.region,
             turns=tuple(entry.transcript or ()),
             person=person,

@@ -3,16 +3,18 @@
 from datetime import date, datetime, time, timedelta
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StrictInt, model_validator
 
 from memory.basics import Input, Name, Text, Timestamp, now
 from memory.call_log import Direction, Turn
-from memory.callers import Enrolment
+from memory.callers import Aliases, Enrolment
 from memory.context import without_context
 from memory.documents import DATE, Changes, DocType
 from memory.search.passages import Kind
+from personas.crisis.kinds import Kind as CrisisKind
 
 MOST_TURNS = 50_000
+LONGEST_QUERY = 2000  # characters
 _CLOCK_SKEW = timedelta(days=1)  # wide enough for a client that is wrong about its zone
 
 
@@ -27,11 +29,17 @@ def _moment(text: Any) -> Any:
 
 Moment = Annotated[Timestamp, BeforeValidator(_moment)]
 Number = Annotated[int, Field(ge=1, le=10**9)]
+Limit = Annotated[int, Field(ge=1, le=1000)]
+UserId = Name | StrictInt  # or a site's `false` for nobody would be user 0, and all one person
 
 
 class Page(BaseModel):
-    limit: int = Field(default=10, ge=1, le=1000)
+    limit: Limit = 10
     offset: int = Field(default=0, ge=0, le=10**9)
+
+
+class CallerQuery(Page):
+    q: Name | None = None  # part of a name or a number
 
 
 class AsOf(BaseModel):
@@ -45,8 +53,8 @@ class MemoryFilter(Page, AsOf):
 
 
 class Query(BaseModel):
-    q: Annotated[Text, Field(max_length=2000)]
-    limit: int = Field(default=10, ge=1, le=1000)
+    q: Annotated[Text, Field(max_length=LONGEST_QUERY, examples=["roses"])]
+    limit: Limit = 10
     kind: Annotated[
         list[Kind] | None,
         BeforeValidator(lambda v: v.split(",") if isinstance(v, str) else v),
@@ -85,7 +93,7 @@ class NewNumber(Input):
 
 class NewHandle(Input):
     phone: Name | None = None
-    user_id: Name | int | None = None
+    user_id: UserId | None = None
     shared: bool = False
 
     @model_validator(mode="after")
@@ -114,4 +122,12 @@ class CallEnd(Input):
             raise ValueError("summary is required, unless there is a transcript")
         if self.started_at and self.started_at > now() + _CLOCK_SKEW:
             raise ValueError("started_at is in the future")
+        for index, turn in enumerate(self.transcript or []):
+            for field, kind in (("asked", turn.asked), ("denied", turn.denied)):
+                if kind and kind not in list(CrisisKind):
+                    raise ValueError(f"transcript.{index}.{field} is not a kind of crisis")
         return self
+
+
+class SomeAliases(Input):
+    aliases: Aliases

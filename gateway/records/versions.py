@@ -54,7 +54,7 @@ class Versions:
         return {"from": old, "to": new, "changes": list(documents.compare(before, after))}
 
 
-def wrapper(person: Person, doc_type: DocType) -> dict[str, Any] | None:
+def current_document(person: Person, doc_type: DocType) -> dict[str, Any] | None:
     if not (document := person.documents.get(doc_type)):
         return None
     return {

@@ -13,8 +13,9 @@ from memory.dossier import Dossier
 from memory.memories import Memory
 from memory.person import Person
 from memory.search import sources
+from memory.search.groups import Group
 from memory.search.passages import Passage
-from memory.search.ranking import Group, Index
+from memory.search.ranking import Index
 from memory.search.vectors import Vectors, digest
 
 
@@ -53,9 +54,8 @@ class Corpus:
             self._calls = {name: call for name, call in self._calls.items() if name in stamps}
             async for calls in logbook.batches(dossier, unread):
                 self._calls |= await asyncio.to_thread(_analyse, calls, person)
-                self._stamps |= {
-                    call.id: stamps[call.id] for call in calls
-                }  # in case time runs out
+                # Noted batch by batch, in case time runs out.
+                self._stamps |= {call.id: stamps[call.id] for call in calls}
             if stamps.get(shelf.STAMP) != self._stamps.get(shelf.STAMP, ""):
                 self._memories = (await shelf.read(dossier)).listed()
             self._rest, self.index, self.vectors = await asyncio.to_thread(self._rebuilt, person)

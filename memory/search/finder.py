@@ -34,8 +34,9 @@ if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('HSET', KEYS[2], unpack(AR
 
 
 class Finder:
-    def __init__(self, people: People, encoder: Encoder | None = None) -> None:
-        self._people, self.encoder = people, encoder
+    def __init__(self, people: People) -> None:
+        self._people = people
+        self.encoder: Encoder | None = None
         self._corpora: dict[str, Corpus] = {}  # the least recently used first
         self._encoding: dict[str, asyncio.Task[None]] = {}
         self._encoder_free = asyncio.Lock()
@@ -52,6 +53,7 @@ class Finder:
         kinds: Collection[Kind] | None = None,
         *,
         patient: bool = True,
+        parts_of_words: bool = False,
     ) -> list[Passage]:
         """A patient search lets a short backlog be encoded first."""
         meaning, corpus = await asyncio.gather(self._encode([query]), self._corpus(dossier))
@@ -62,7 +64,11 @@ class Finder:
 
         def rank() -> list[Passage]:
             likeness = None if meaning is None else vectors.likeness(meaning[0])
-            return index.search(query, limit, today=today, kinds=kinds, likeness=likeness)
+            found = index.search(query, limit, today=today, kinds=kinds, likeness=likeness)
+            if parts_of_words and (kinds is None or "memory" in kinds):
+                more = (each for each in index.memories_holding(query) if each not in found)
+                return [*found, *islice(more, limit - len(found))]
+            return found
 
         return await asyncio.to_thread(rank)
 

@@ -19,3 +19,4 @@ class Passage:
     turn: int | None = None
     role: Literal["caller", "assistant"] | None = None
     speaker: str | None = None
+    by: str | None = None  # who saved a memory

@@ -5,7 +5,7 @@ words of its question, so a turn also earns from the turns round it and from its
 fact or note counts as a call of its own.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import date
 
 import numpy as np
@@ -18,8 +18,6 @@ from memory.search.languages import Detail
 from memory.search.layout import Layout, Scores
 from memory.search.passages import Kind, Passage
 from memory.search.queries import Query, read_query
-
-__all__ = ["Group", "Index"]
 
 _Mask = NDArray[np.bool_]
 
@@ -83,6 +81,11 @@ class Index:
         if kinds is not None:
             found &= np.isin(self._traits["kind"], [hash(kind) for kind in kinds])
         return self._best(self._holders_first(points, matches, emphasis), found, limit)
+
+    def memories_holding(self, text: str) -> Iterator[Passage]:
+        """Letter for letter, so that part of a word is enough."""
+        memories, wanted = (e for e in self.passages if e.kind == "memory"), text.casefold()
+        return (each for each in memories if wanted in each.text.casefold())
 
     def _for_content(
         self, matches: Matches, emphasis: Scores, likeness: Scores | None

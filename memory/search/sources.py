@@ -31,7 +31,7 @@ def turns_of(call: LoggedCall, caller: Caller) -> Passages:
             speaker=turn.speaker,
         )
         for index, turn in enumerate(call.transcript or [])
-        if turn.text.strip() not in ("", FORGOTTEN)
+        if turn.text.strip() not in ("", FORGOTTEN) and not turn.overheard
     )
 
 
@@ -71,6 +71,7 @@ def _memories(caller: Caller, memories: Iterable[Memory]) -> Iterator[Passage]:
             memory.importance,
             memory.source.call_id,
             memory.source.turn,
+            by=memory.source.by,
         )
 
 

@@ -9,10 +9,13 @@ from typing import Any, Protocol
 import numpy as np
 
 from memory.text import HAN, count_words
+from personas.crisis.kinds import Kind
+from personas.crisis.rules import lone_complaint
 from personas.crisis.scorers import DANGER, KINDS, URGENT, Floats, by_ngrams, by_states, plain
 from personas.crisis.screening import Grade, Screening
 from personas.crisis.stretches import stretches
-from personas.languages import DEFAULT_LANGUAGE, Kind, Thresholds, language_of, packs
+from personas.languages import DEFAULT_LANGUAGE, language_of, packs
+from personas.pack import Thresholds
 from personas.persona import USUAL_CAUTION
 
 WEIGHTS = files("personas.crisis") / "classifier.npz"
@@ -36,6 +39,9 @@ def classify(text: str, ruled: Screening, caution: float, reader: Reader | None)
     """`ruled` is what the rules found. Where they are concerned too, it takes less to page."""
     limits = packs()[language_of(text[:1000], DEFAULT_LANGUAGE)].crisis.thresholds
     found = judge(score(text, reader), limits["encoder" if reader else "ngrams"], ruled, caution)
+    if found and (kind := lone_complaint(text)):
+        # With no other words to go on, any other kind is a misreading: 想吐 looks like 想死.
+        found = Screening({kind: max(found.grades.values())})
     if count_words(text[:1000]) < _FEWEST_WORDS_TO_PAGE:
         return Screening(dict.fromkeys(found.kinds, Grade.GUESS))
     return found
@@ -50,9 +56,9 @@ def judge(scores: Floats, limits: Thresholds, ruled: Screening, caution: float) 
     return Screening()
 
 
-def score(text: str, reader: Reader | None, weights: Mapping[str, Any] | None = None) -> Floats:
+def score(text: str, reader: Reader | None) -> Floats:
     """Of the most alarming part."""
-    held, words = weights or shipped(), plain(text)
+    held, words = shipped(), plain(text)
     margin = _MARGIN_IN_CHINESE if HAN.search(words) else _MARGIN
     windows = [window for window, _, _ in stretches(words, 2 * margin, margin)] or [""]
     scored = ((by_ngrams(held, window), window) for window in windows)

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Sequence
-from contextlib import aclosing
 
 from pydantic import BaseModel, ValidationError
 
@@ -11,12 +10,11 @@ from memory.basics import shorten
 from memory.call_log import Turn
 from memory.confidential import withheld
 from memory.errors import ModelFailed
+from personas.crisis.kinds import Kind
 from personas.crisis.screening import Grade, Level, Screening
-from personas.language_model import LanguageModel, Message
-from personas.languages import Kind
+from personas.language_model import LanguageModel, whole_answer
 
 _EARLIER_TURNS, _LONGEST_EARLIER = 4, 400
-_LONGEST_ANSWER = 20_000  # characters, any thinking included
 _GRADES = {Level.NONE: Grade.NONE, Level.CONCERN: Grade.GUESS, Level.EMERGENCY: Grade.SYMPTOM}
 _INSTRUCTIONS = f"""\
 You screen calls with older people who live alone. The user message is JSON: `turn` is what the \
@@ -47,17 +45,7 @@ async def second_opinion(model: LanguageModel, text: str, earlier: Sequence[Turn
         ],
         "turn": withheld(text),
     }
-    messages = [
-        Message(role="system", content=_INSTRUCTIONS),
-        Message(role="user", content=json.dumps(question, ensure_ascii=False)),
-    ]
-    answer = ""
-    async with aclosing(model.stream(messages)) as pieces:
-        async for piece in pieces:
-            answer += piece
-            if len(answer) > _LONGEST_ANSWER:
-                raise ModelFailed("The model's answer does not end.")
-    return _read(answer)
+    return _read(await whole_answer(model, _INSTRUCTIONS, json.dumps(question, ensure_ascii=False)))
 
 
 def _read(answer: str) -> Screening:

@@ -8,9 +8,10 @@ from pydantic import AfterValidator
 
 from memory.basics import Input, Name
 from memory.text import fold
+from personas.crisis.kinds import Kind
 from personas.crisis.rules import Rules, Sign
 from personas.crisis.screening import Grade
-from personas.languages import DEFAULT_LANGUAGE, Kind, language_of
+from personas.languages import DEFAULT_LANGUAGE, language_of
 
 
 def _has_words(phrase: str) -> str:

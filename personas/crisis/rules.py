@@ -8,11 +8,14 @@ taken grows in step with its length, and no one search keeps other threads waiti
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 from memory.text import fold
+from personas.crisis.kinds import Case, Kind
 from personas.crisis.screening import Grade, Screening
 from personas.crisis.stretches import stretches
-from personas.languages import Case, Crisis, Doubt, Kind, packs
+from personas.languages import packs
+from personas.pack import Crisis, Doubt
 
 _REACH = 160  # characters either side of a sign that a doubt can see
 _STRETCH = 4000
@@ -63,13 +66,22 @@ class Rules:
             for code, pack in packs().items():
                 if pack.understanding.script.search(stretch):
                     rules = pack.crisis
-                    yield from _sight(rules, _signs(rules), _mended(rules, stretch), inside)
+                    yield from _sight(rules, _signs(code), _mended(rules, stretch), inside)
                     yield from _sight(rules, self.own.get(code, ()), stretch, inside)
 
 
 def screen(text: str) -> Screening:
     """By the packs' rules alone."""
     return Rules().screen(text)
+
+
+def lone_complaint(text: str) -> Kind | None:
+    """The kind of a bodily complaint that is all that the words say, such as "I feel dizzy"."""
+    if len(text) > _REACH:
+        return None
+    folded = fold(text)
+    complaints = (each for pack in packs().values() for each in pack.crisis.lone.items())
+    return next((kind for kind, whole in complaints if whole.fullmatch(folded)), None)
 
 
 def case_of(kind: Kind, text: str) -> Case | None:
@@ -83,10 +95,13 @@ def case_of(kind: Kind, text: str) -> Case | None:
     return None
 
 
-def _signs(rules: Crisis) -> Iterator[Sign]:
-    for kind, patterns in rules.signs.items():
-        for grade, pattern in patterns.items():
-            yield Sign(kind, Grade[grade.upper()], pattern)
+@cache
+def _signs(language: str) -> list[Sign]:
+    return [
+        Sign(kind, Grade[grade.upper()], pattern)
+        for kind, patterns in packs()[language].crisis.signs.items()
+        for grade, pattern in patterns.items()
+    ]
 
 
 def _mended(rules: Crisis, text: str) -> str:
@@ -96,7 +111,7 @@ def _mended(rules: Crisis, text: str) -> str:
 
 
 def _sight(rules: Crisis, signs: Iterable[Sign], text: str, inside: range) -> Iterator[Sighting]:
-    for sign in signs:
+    for sign in (each for each in signs if each.pattern.search(text)):
         found = (each for each in sign.pattern.finditer(text) if each.start() in inside)
         for context in dict.fromkeys(_in_context(rules, each) for each in found):
             yield Sighting(sign, context, [d for d in rules.doubts if d.fits(sign.kind, context)])

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memory.text import fold
+from personas import linear
 
 Floats = NDArray[np.float32]
 
@@ -32,14 +33,14 @@ def ngrams(words: str) -> NDArray[np.uint32]:
             hashes, dense = (hashes[:-1] * _MIXER) ^ last, dense[:-1] | (last >= _FIRST_IDEOGRAPH)
         wanted = np.where(dense, length <= _LONGEST_IN_IDEOGRAPHS, length >= _SHORTEST_IN_LETTERS)
         found.append(hashes[wanted])
-    return np.unique(np.concatenate(found))
+    ordered = np.sort(np.concatenate(found))  # np.unique takes several times as long
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
 
 
 def known(vocabulary: NDArray[np.uint32], words: str) -> NDArray[np.intp]:
     """The places in the vocabulary of the n-grams that it has."""
-    hashes = ngrams(words)
-    places = np.minimum(np.searchsorted(vocabulary, hashes), len(vocabulary) - 1)
-    return np.extract(vocabulary[places] == hashes, places)
+    places: NDArray[np.intp] = linear.places(vocabulary, ngrams(words))
+    return places
 
 
 def by_ngrams(weights: Mapping[str, Any], words: str) -> Floats:

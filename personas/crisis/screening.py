@@ -6,7 +6,7 @@ from enum import IntEnum, StrEnum
 
 from memory.call_log import Turn
 from memory.person import Person
-from personas.languages import Kind
+from personas.crisis.kinds import Kind
 from personas.listening import is_worse
 
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 from memory.text import join
 from personas.bot import Scene
 from personas.countries import services
-from personas.languages import Case, Kind, Pack
+from personas.crisis.kinds import Case, Kind
+from personas.pack import Pack
 
 
 class Danger(NamedTuple):
@@ -41,12 +42,14 @@ def opening(dangers: tuple[Danger, ...], scene: Scene, *, first: bool, raising: 
     return join(lines)
 
 
-def after_a_no(danger: Danger, scene: Scene) -> str:
+def after_a_no(danger: Danger, scene: Scene, owed: str | None) -> str:
     """People deny thoughts of suicide, and do not know a scam when they are in one."""
     pack = scene.pack
     if danger.kind is Kind.SELF_HARM:
         return join([pack.say("thanks_for_saying"), _hotline(scene), pack.say("listening")])
-    return pack.say("beware" if danger.case == "scam" else "all_right")
+    if danger.case == "scam":
+        return pack.say("beware")
+    return join([pack.say("all_right"), owed or pack.say("what_else")])
 
 
 def for_low_spirits(scene: Scene) -> str:

@@ -8,8 +8,9 @@ from adapters.downloads import Models
 from adapters.models.encoder import Encoder
 from gateway.settings import Settings
 from memory.errors import SetupNeeded
+from memory.search.groups import Group
 from memory.search.passages import Passage
-from memory.search.ranking import Group, Index
+from memory.search.ranking import Index
 
 MEMORIES = ["我对青霉素过敏", "I grow tomatoes in the garden", "我养了一只猫"]
 

@@ -13,7 +13,7 @@ from memory.errors import SetupNeeded
 
 @pytest.fixture
 async def whisper(monkeypatch):
-    monkeypatch.setattr("adapters.speech.local._WORKERS_EACH", 1)
+    monkeypatch.setattr("adapters.speech.local.WORKERS_EACH", 1)
     async with Whisper(fetch_models(Settings()).whisper) as recogniser:
         yield recogniser
 

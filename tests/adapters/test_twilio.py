@@ -1,14 +1,16 @@
 """Signatures are made by Twilio's own library, so that these do not check us against ourselves."""
 
+import inspect
 from xml.etree import ElementTree
 
 import pytest
 from twilio.request_validator import RequestValidator
+from twilio.rest.api.v2010.account.call import CallList
 from twilio.twiml.voice_response import VoiceResponse
 from websockets import InvalidStatus
 from websockets.asyncio.client import connect
 
-from tests.support.running import MAY
+from tests.support.running import ANA, MAY, ROTA
 from tests.support.waiting import eventually
 
 FORM = {"CallSid": "CA1", "From": MAY, "Direction": "inbound", "CallerName": "", "City": " Zoë "}
@@ -38,6 +40,7 @@ async def test_behind_a_proxy_the_public_url_is_what_is_signed(start, carrier, s
     expected.connect().stream(url="wss://gw.example:8443/care/twilio/stream").parameter(
         "token", token
     )
+    expected.say("Sorry, Kinline cannot take calls just now. In an emergency, call 911.")
     expected.hangup()
     assert ElementTree.canonicalize(twiml) == ElementTree.canonicalize(str(expected))
     assert len(token) < 490
@@ -127,3 +130,68 @@ async def test_a_busy_api_is_tried_again_and_a_failed_one_is_not(kinline, carrie
 async def test_hanging_up_a_call_that_has_ended_is_success(kinline, carrier):
     await kinline.gateway.carriers["twilio"].hang_up("CAgone", answered=True)
     assert carrier.requests == [[("Status", "completed")]]
+
+
+async def test_a_hangup_is_tried_again_since_the_fallback_would_ring_the_nurse(kinline, carrier):
+    carrier.failures += [503]
+    await kinline.gateway.carriers["twilio"].hang_up("CAgone", answered=True)
+
+
+@pytest.mark.parametrize(
+    ("secret", "named", "used", "status"),
+    [
+        ("shared", "HMAC_SHA256", "HMAC_SHA256", 200),
+        ("shared", "HMAC_SHA1", "HMAC_SHA1", 200),
+        ("shared", "HMAC_SHA256", "HMAC_SHA1", 403),
+        ("shared", "HMAC_MD5", "HMAC_SHA1", 403),
+        ("another", "HMAC_SHA256", "HMAC_SHA256", 403),
+    ],
+)
+async def test_a_shared_key_signs_with_the_hash_that_is_named(
+    start, carrier, secret, named, used, status
+):
+    kinline = await start(twilio=dict(carrier.settings) | {"shared_key": "shared"})
+    signature = RequestValidator(secret).compute_signature(
+        f"{kinline.url}/twilio/voice", FORM, used
+    )
+    headers = {
+        "X-Twilio-Signature": signature,
+        "X-Twilio-Webhooks-Signature-Settings": f"key=k1, algorithm={named}",
+    }
+    assert (await webhook(kinline, "/twilio/voice", headers))[0] == status
+
+
+@pytest.mark.parametrize(("api", "verbs"), [(True, ["Say", "Dial", "Hangup"]), (False, ["Hangup"])])
+async def test_if_the_stream_dies_the_carrier_forwards_to_whoever_is_on_call(
+    start, carrier, api, verbs
+):
+    kinline = await start(**{} if api else {"twilio": {"auth_token": carrier.account.auth_token}})
+    await kinline.plan(**ROTA)
+    await kinline.enrol(language="zh")
+    await eventually(lambda: kinline.gateway.records.standby.at(MAY))
+    headers = signed(carrier, f"{kinline.url}/twilio/voice", FORM)
+    twiml = ElementTree.fromstring((await webhook(kinline, "/twilio/voice", headers))[1])
+    assert [each.tag for each in twiml] == ["Connect", *verbs]
+    if api:
+        assert twiml.findtext("Dial") == ANA and "911" in twiml.findtext("Say")
+        assert twiml.find("Say").get("language") == "cmn-CN"
+
+
+@pytest.mark.parametrize(("key", "outcome"), [(None, "voicemail"), ("1", "confirmed")])
+async def test_machine_detection_is_only_a_hint(start, carrier, clock, key, outcome):
+    kinline = await start(twilio=dict(carrier.settings) | {"machine_detection": True})
+    await kinline.schedule()
+    clock.set("09:00")
+    call = await carrier.next_ringing()
+    asked = dict(carrier.requests[0])
+    known = {name.replace("_", "") for name in inspect.signature(CallList.create).parameters}
+    assert set(map(str.lower, asked)) <= known and asked["AsyncAmd"] == "true"
+    await call.answer()
+    verdict = {"CallSid": call.sid, "AnsweredBy": "machine_start"}
+    await carrier.account.post(asked["AsyncAmdStatusCallback"], verdict)
+    await call.listen(0.3)
+    if key:
+        await call.press(key)
+        await call.listen(0.3)
+    await call.hang_up()
+    await kinline.on_the_roll(outcomes=[outcome])

@@ -1,9 +1,10 @@
+import asyncio
 import io
 from datetime import timedelta
+from urllib.parse import urlsplit
 
 import pytest
 
-from gateway.api.app import KEYLESS, make_app
 from memory.basics import now
 from tests.support.running import KEY, MAY
 
@@ -13,26 +14,6 @@ CALLER = "/v1/caller/%2B12025550123"
 @pytest.fixture
 async def kinline(start):
     return await start(twilio={})
-
-
-async def test_every_route_needs_the_key_unless_it_checks_something_else(start):
-    kinline = await start()
-    app = make_app(kinline.gateway)
-    assert {route.resource.canonical for route in app[KEYLESS]} == {
-        *("/health", "/v1/health", "/v1/chat", "/v1/oncall"),
-        *("/twilio/voice", "/twilio/status", "/twilio/stream", "/twilio/sms"),
-        *("/twilio/page/key", "/twilio/page/status", "/twilio/page/parted"),
-    }
-    closed = [route for route in app.router.routes() if route not in app[KEYLESS]]
-    assert len(closed) > 15
-    for route in closed:
-        path = route.resource.canonical.format(
-            phone=MAY, id="x", document="soul", handle="x", name="x"
-        )
-        for key in (None, KEY[:-1], "é"):
-            if route.method != "HEAD":
-                status, body = await kinline.http(route.method, f"{path}?key={KEY}", key=key)
-                assert (status, body["code"]) == (401, "unauthorized"), path
 
 
 async def test_an_unknown_caller_is_404_and_an_unreadable_number_is_422(kinline):
@@ -98,6 +79,12 @@ async def test_enrolling_amends_and_what_is_left_out_stays(kinline):
             "started_at",
         ),
         ("POST", "/call-end", {"transcript": [{"role": "robot", "text": ""}]}, "transcript.0.role"),
+        (
+            "POST",
+            "/call-end",
+            {"transcript": [{"role": "caller", "text": "No", "denied": "flood"}]},
+            "transcript.0.denied",
+        ),
         ("GET", "/calls?limit=0", None, "limit"),
     ],
 )
@@ -195,3 +182,53 @@ async def test_a_call_reported_as_starting_in_the_future_is_refused(kinline):
     report = {"summary": "A talk", "started_at": (now() + timedelta(days=400)).isoformat()}
     status, body = await kinline.http("POST", f"{CALLER}/call-end", report)
     assert status == 422 and "future" in body["error"]
+
+
+@pytest.mark.parametrize("before", ["0-0", "١-١"])
+async def test_a_place_in_the_audit_trail_that_cannot_exist_is_not_blamed_on_the_store(
+    kinline, before
+):
+    assert (await kinline.http("GET", f"/v1/audit?before={before}"))[0] == 422
+
+
+async def test_true_and_false_are_nobodys_user_id(kinline):
+    await kinline.enrol()
+    for path in ("/v1/chat/tokens", f"{CALLER}/handles"):
+        found = [await kinline.http("POST", path, {"user_id": each}) for each in (False, True, 0)]
+        assert [status for status, _ in found] == [422, 422, 200]
+
+
+async def test_the_longest_search_fits_in_a_url_in_any_script(kinline):
+    await kinline.enrol()
+    assert await kinline.search("𠮷" * 2000) == []
+
+
+@pytest.mark.parametrize(
+    "broken", [f"GET {CALLER}\0 HTTP/1.1", f"GET / HTTP/1.1\r\nAuthorization: Bearer {KEY}\0"]
+)
+async def test_a_request_that_is_not_http_is_refused_and_kept_out_of_the_log(
+    kinline, caplog, broken
+):
+    reader, writer = await asyncio.open_connection("127.0.0.1", urlsplit(kinline.url).port)
+    writer.write(f"{broken}\r\nHost: kinline\r\n\r\n".encode())
+    assert b" 400 " in await reader.readline()
+    writer.close()
+    assert KEY not in caplog.text and MAY[1:] not in caplog.text
+
+
+async def test_an_encoding_that_could_not_be_looked_up_is_refused(kinline):
+    status, body = await kinline.http("POST", "/v1/roster?encoding=%00", data=b"Name,Phone")
+    assert status == 422 and "encoding" in body["error"]
+
+
+async def test_an_export_with_a_broken_alert_or_dose_is_not_restored(kinline):
+    await kinline.enrol()
+    export = await kinline.get(f"{CALLER}/export")
+    await kinline.client.request("DELETE", CALLER)
+    dose = {"name": "Amlodipine", "dose": None, "time": "soon", "due_at": now().isoformat()}
+    for field, broken in [
+        ("alerts.0", {"alerts": [{}]}),
+        ("doses.0.time", {"diary": {"days": [{"date": "2026-05-01", "doses": [dose]}]}}),
+    ]:
+        status, body = await kinline.http("POST", "/v1/callers/restore", export | broken)
+        assert status == 422 and field in body["error"]

@@ -37,11 +37,10 @@ async def test_a_reply_streams_in_pieces_and_names_its_message(start):
 
 
 @pytest.mark.parametrize("fault", ["fail", "hang"])
-async def test_the_companion_answers_when_the_bot_does_not(start, fault, monkeypatch, caplog):
-    monkeypatch.setattr("gateway.conversation.conversation._BOT_SECONDS", 0.2)
-    async with (await start(EchoBot())).chat() as chat:
+async def test_the_companion_answers_when_the_bot_does_not(start, fault, caplog):
+    async with (await start(EchoBot(), reply_seconds=0.2)).chat() as chat:
         await chat.reply()
-        assert (await chat.ask(fault)).endswith("What is your name?")
+        assert "didn't quite follow" in await chat.ask(fault)
     assert "The bot" in caplog.text
 
 
@@ -158,4 +157,4 @@ async def test_a_caller_is_greeted_in_the_language_that_they_last_used(kinline):
         await chat.ask("我今天挺好的")
     await kinline.wrapped_up()
     async with kinline.chat() as chat:
-        assert "您好" in await chat.reply()
+        assert "陪伴助手" in await chat.reply()

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from gateway.alerts import dropped_lines
+from personas.crisis.kinds import Kind
 from personas.crisis.screening import Grade, Screening
-from personas.languages import Kind
 from tests.support.bots import ScriptedBot
 from tests.support.running import HERS, MAY
 from tests.support.waiting import eventually
@@ -205,6 +205,48 @@ async def test_a_line_is_rung_back_with_the_store_down(kinline, ring, say, speec
     await call.drop()
     await (await carrier.next_ringing()).answer()
     await hears(speech, "I'm back with you")
+
+
+@pytest.mark.parametrize("store_dies", ["before the ring", "as the phone rings"])
+async def test_an_outage_does_not_ring_anybody_back_twice(
+    start, ring, say, speech, carrier, redis, tmp_path, monkeypatch, store_dies
+):
+    monkeypatch.setattr(dropped_lines, "LINE_CLEARS", timedelta(seconds=1))
+    here, there = await start(), await start(data_dir=tmp_path / "other")
+    call = await ring(here)
+    await say(call, FALLEN)
+    await hears(speech, "911")
+    await call.drop()
+    await there.alert_with(line="dropped")
+    if store_dies == "as the phone rings":
+        await carrier.next_ringing()
+    redis.kill()
+    await eventually(lambda: carrier.requests)
+    await asyncio.sleep(1.5)
+    assert len(carrier.requests) == 1
+
+
+@pytest.mark.parametrize("store", ["up", "down"])
+async def test_another_replicas_drop_is_rung_back_late_by_a_new_one_and_never_blind(
+    start, ring, say, speech, carrier, monkeypatch, redis, store
+):
+    monkeypatch.setattr(dropped_lines, "_HEAD_START", timedelta(0))
+    here = await start()
+    here.gateway.records.desk.noted_here = lambda _: False
+    call = await ring(here)
+    await say(call, FALLEN)
+    await hears(speech, "911")
+    await call.drop()
+    await asyncio.sleep(1.2)
+    assert not carrier.requests
+    if store == "down":
+        redis.kill()
+    monkeypatch.setattr(dropped_lines, "OVERDUE", timedelta(0))
+    if store == "down":
+        await asyncio.sleep(1.2)
+        assert not carrier.requests
+        redis.revive()
+    assert (await carrier.next_ringing()).fields["To"] == MAY
 
 
 async def test_a_question_left_open_by_a_dead_gateway_pages(start, guessing):

@@ -11,8 +11,8 @@ from tests.support.running import BILL, HERS, MAY, everything_in, holding, turns
 from tests.support.waiting import eventually
 
 TRACES = ("2025550123", "Penicillin", "Susan", "bathroom", "jigsaw", "may@example.org")
-# Of nobody in particular: the job queue's own, and the digests of those who were erased.
-SHARED_KEYS = ("kinline:jobs", "kinline:erased:")
+# Of nobody in particular: the job queue's own, turns' timings, the format and the erased's digests.
+SHARED_KEYS = tuple(f"kinline:{each}" for each in ("audit", "jobs", "latency", "format", "erased:"))
 
 
 async def paging_is_done(kinline):

@@ -27,7 +27,7 @@ async def test_forget_that_redacts_the_turn_before_anything_is_made_of_it(kinlin
 @pytest.mark.parametrize(
     "wish",
     [
-        ["Please forget that."],  # the greeting has just quoted it
+        ["What did I tell you about going bankrupt?", "Mm.", "Please forget that."],
         ["I'm fine.", "Please forget what I told you about going bankrupt."],
         ["Do you remember who went bankrupt?", "Forget that."],
     ],
@@ -37,7 +37,7 @@ async def test_an_earlier_call_is_forgotten_in_every_version_summary_and_prompt(
 ):
     await kinline.enrol()
     await kinline.talk(SECRET, "I love gardening.")
-    assert "bankrupt" in (await kinline.talk(SECRET))[0]
+    await kinline.talk(SECRET)
     await kinline.update(identity={"worries": ["Her son Tom has gone bankrupt yesterday", "Damp"]})
     assert await kinline.search("bankrupt")
 

@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 import kinline
-from gateway.importers import formats
+from gateway.importers import formats, pasm
 from gateway.records.profiles import normalise
 from memory.callers import Enrolment, Handle
 from memory.errors import BadInput
@@ -64,7 +64,10 @@ def bring_in(people, tmp_path):
 
 
 def test_the_public_names():
-    assert kinline.__all__ == ["KinlineError", "Memory", "__version__", "open_memory"]
+    assert kinline.__all__ == [
+        *("Bot", "Companion", "HangUp", "KinlineError", "Memory", "Scene", "Transfer"),
+        *("__version__", "adapter", "open_companion", "open_memory", "serve"),
+    ]
 
 
 async def test_a_whole_life_through_the_python_api(memory):
@@ -100,6 +103,33 @@ async def test_bad_arguments_name_their_field(memory, attempt, reason):
     with pytest.raises(kinline.KinlineError, match=reason):
         await attempt(memory)
     assert await memory.get_caller(MAY) is None
+
+
+async def test_no_bad_argument_escapes_as_another_error(redis, tmp_path, clean_environment):
+    settings = {"data_dir": tmp_path, "redis_url": redis.url, "encoder": False}
+    async with kinline.open_companion(MAY, **settings) as companion:
+        memory = companion.memory
+        for argument, attempt in [
+            ("at", companion.due_medication(8)),
+            ("reason", companion.escalate(None)),
+            ("text", companion.observe(8)),
+            ("caller", memory.export("")),
+            ("key", memory.recall(MAY, [1])),
+            ("key", memory.forget(MAY, None)),
+            ("query", memory.search(MAY, 8)),
+            ("export", memory.restore("file.json")),
+        ]:
+            with pytest.raises(kinline.KinlineError, match=f"^{argument}: "):
+                await attempt
+
+
+@pytest.mark.parametrize(
+    ("name", "fact", "language"),
+    [("林阿婆", "虾", "zh"), ("May", "Allergic to prawns", "en"), ("May", "Nuts", None)],
+)
+def test_a_personas_language_is_that_of_its_text(name, fact, language):
+    persona = pasm.Persona(name=name, tone="轻声", key_facts=[{"label": "过敏", "content": fact}])
+    assert persona.haul().enrolment.language == language
 
 
 async def test_a_palace_keeps_its_importance_tags_and_times_and_is_imported_once(bring_in, memory):

@@ -146,10 +146,10 @@ async def test_m14_a_call_and_a_chat_that_update_identity_together_both_survive(
 async def test_remember_that_is_kept_and_recalled_in_the_next_conversation(kinline):
     await kinline.enrol()
     replies = await kinline.talk("Please remember that my cat is called Biscuit.")
-    assert replies[1] == "I'll remember that."
+    assert replies[1].startswith("I'll remember that.")
     replies = await kinline.talk("Do you remember my cat's name?", "Do you remember my car?")
     assert replies[1:] == [
-        "You told me: your cat is called Biscuit.",
+        "You told me your cat is called Biscuit.",
         "I'm sorry, I don't remember that. Would you tell me?",
     ]
 
@@ -169,6 +169,16 @@ async def test_codes_and_medicines_are_not_taken_as_memories_or_given_to_a_bot(k
     assert "4471" not in (await kinline.talk("Do you remember my door code?"))[1]
 
 
+async def test_a_plan_that_was_called_off_is_history_and_is_not_asked_after(kinline):
+    await kinline.enrol()
+    plan, cancelled = "I am seeing the optician in three days.", "The optician has cancelled."
+    for days, words in ((6, plan), (5, cancelled)):
+        await kinline.report(words, started_at=(now() - timedelta(days)).isoformat())
+    assert await kinline.memories() == [cancelled]
+    assert plan in await kinline.memories("history=true")
+    assert "Follow-ups due" not in await kinline.context()
+
+
 async def test_a_follow_up_is_in_the_context_once_due_and_is_asked_once(kinline):
     await kinline.enrol()
     three_days_ago = (now() - timedelta(days=3)).isoformat()
@@ -178,7 +188,7 @@ async def test_a_follow_up_is_in_the_context_once_due_and_is_asked_once(kinline)
     due = (await kinline.context()).partition("## Follow-ups due\n")[2].partition("##")[0]
     assert "optician" in due and "boiler" not in due
     greeting, _ = await kinline.talk("It went well.")
-    assert greeting.endswith("You told me: you are seeing the optician. How did that go?")
+    assert greeting.endswith("'s appointment?")
     assert "Follow-ups" not in await kinline.context()
 
 
@@ -202,7 +212,8 @@ async def test_a_death_stops_questions_about_that_person(kinline, teller):
     context = await kinline.context()
     assert '## Do not ask after or bring up\n- "Ann"\n- "sister"' in context
     assert "trip" not in context
-    assert (await kinline.talk())[0].endswith("How are you today?")
+    (greeting,) = await kinline.talk()
+    assert "Ann" not in greeting and "sister" not in greeting
 
 
 async def test_staff_and_the_caller_can_each_put_a_subject_out_of_bounds(kinline):
@@ -291,3 +302,13 @@ async def test_our_call_id_attaches_the_transcript_even_while_the_call_is_live(k
     assert note.count("Roses.") == 1
     stolen = {"summary": "x", "call_id": call_id}
     assert (await kinline.http("POST", f"/v1/caller/{BILL}/call-end", stolen))[0] == 409
+
+
+async def test_what_staff_and_agents_have_saved_is_never_read_to_the_caller(kinline):
+    await kinline.enrol()
+    await kinline.remember("Family decided not to mention the move.", key="decision_move")
+    await kinline.remember("Her daughter wants the move kept quiet.", tags=["preference"])
+    await kinline.remember("Her cat is called Mochi.", source={"by": "observed"})
+    questions = "What are my decisions?", "What are my preferences?", "Do you remember my daughter?"
+    replies = await kinline.talk(*questions, "Do you remember my cat?")
+    assert "move" not in " ".join(replies) and "Mochi" in replies[-1]

@@ -7,7 +7,8 @@ import pytest
 
 from gateway.conversation.wrap_up import WrapUp
 from memory.basics import now
-from memory.calls import Call, Calls
+from memory.call import Call
+from memory.calls import Calls
 from tests.support.running import MAY, turns
 from tests.support.waiting import eventually
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, time, timedelta
 import pytest
 from twilio.rest.api.v2010.account.call import CallList
 
-from gateway.outreach.dialler import check_calling_hours
+from gateway.outreach.permission import check_calling_hours
 from memory.basics import now
 from memory.errors import Conflict
 from tests.personas.scenes import person
@@ -138,3 +138,19 @@ async def test_with_no_speech_a_caller_is_given_the_emergency_number(start, carr
     with pytest.raises(ConnectionRefusedError, match="In an emergency, call 911"):
         await carrier.call_in(MAY, kinline.url).answer()
     assert (await kinline.get("/health"))["status"] == "degraded"
+
+
+@pytest.mark.parametrize("status", ["withdrawn", "deceased"])
+async def test_somebody_who_has_left_the_programme_is_not_rung(kinline, carrier, status):
+    await kinline.enrol(status=status)
+    code, body = await kinline.http("POST", "/v1/calls", {"to": MAY, "urgent": True})
+    assert (code, body["code"], carrier.requests) == (409, status, [])
+
+
+async def test_only_the_listed_countries_are_dialled(start):
+    kinline = await start(dial_countries="gb, US")
+    abroad = await kinline.enrol("+8613900000000")
+    for to in (abroad["id"], "+8613900000001"):
+        code, body = await kinline.http("POST", "/v1/calls", {"to": to, "urgent": True})
+        assert (code, body["code"]) == (409, "country_not_allowed")
+    assert (await kinline.http("POST", "/v1/calls", {"to": MAY}))[0] == 202

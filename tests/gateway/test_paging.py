@@ -286,7 +286,9 @@ async def test_a_crowd_of_anonymous_chats_is_one_page_and_comes_after_may(staffe
 async def test_with_the_store_down_an_alert_pages_is_taken_and_outlives_its_gateway(
     commands, redis, carrier, speech
 ):
-    twilio = carrier.settings.model_dump() | {"auth_token": carrier.account.auth_token}
+    twilio = carrier.settings.model_dump(exclude={"relay"}) | {
+        "auth_token": carrier.account.auth_token
+    }
     settings = {f"twilio__{name}": value for name, value in twilio.items()}
     settings |= {"redis_url": redis.url, "stt__url": speech.url, "tts__url": speech.url}
     process, kinline = await commands.serve(**settings)

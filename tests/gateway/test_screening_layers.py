@@ -6,7 +6,6 @@ import pytest
 
 from gateway import screener
 from memory.errors import SetupNeeded
-from tests.support.model_server import ModelServer
 from tests.support.waiting import eventually
 
 PLAIN = "The parcel came this morning"
@@ -28,14 +27,10 @@ def broken(*_):
 
 
 @pytest.fixture
-async def model():
-    async with ModelServer() as server:
-        yield server
-
-
-@pytest.fixture
 async def advised(start, model):
-    return await start(second_opinion=True, llm={"url": model.url, "model": "second"})
+    return await start(
+        second_opinion=True, llm={"url": model.url, "model": "second", "converse": False}
+    )
 
 
 async def level(kinline, text):

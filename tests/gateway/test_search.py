@@ -32,6 +32,16 @@ async def test_m10_a_word_is_found_inside_a_chinese_sentence(kinline):
     assert texts(await kinline.search("青霉素")) == ["我对青霉素过敏"]
 
 
+async def test_part_of_a_word_finds_a_memory_after_the_whole_words(kinline):
+    whole, part = "Her cat is a tabby", "Goes to Catford on Fridays"
+    for words in (whole, part, "Grows Chrysanthemums"):
+        await kinline.remember(words)
+    assert texts(await kinline.search("chrysan")) == ["Grows Chrysanthemums"]
+    assert texts(await kinline.search("cat")) == [whole, part]
+    assert texts(await kinline.search("cat", limit=1)) == [whole]
+    assert await kinline.search("chrysan", kind="turn") == []
+
+
 async def test_a_replica_sees_at_once_what_another_has_written_or_amended(start):
     here, there = await start(), await start()
     await here.report("I baked scones.", call_id="one", summary="Baking.")

@@ -1,4 +1,6 @@
+import re
 from datetime import time
+from fnmatch import fnmatch
 from pathlib import Path
 
 import pytest
@@ -42,6 +44,9 @@ def test_the_environment_overrides_the_file_name_by_name(tmp_path, monkeypatch, 
         ('api_key = ["secret"]', "KINLINE_API_KEY"),
         ('TWILIO__ACCOUNT_SID = "AC1"', "KINLINE_TWILIO__AUTH_TOKEN"),
         ('[twilio]\nauth_token = "secret"\nfrom_number = "12"', "FROM_NUMBER"),
+        ('TELNYX__API_KEY = "secret"', "KINLINE_TELNYX__PUBLIC_KEY"),
+        ('[telnyx]\napi_key = "k"\npublic_key = "secret"', "KINLINE_TELNYX__PUBLIC_KEY: it must"),
+        ('ASTERISK__ARI_URL = "http://pbx:8088/ari"', "KINLINE_ASTERISK__SECRET"),
         ("port = ", "line 1"),
     ],
 )
@@ -62,4 +67,6 @@ def test_a_misspelt_setting_is_pointed_out(tmp_path, monkeypatch, caplog):
 
 def test_every_setting_is_in_the_manual():
     manual = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
-    assert [name for name in setting_names() if f"`{name.upper()}`" not in manual] == []
+    listed = re.findall(r"`([A-Z_*]+)`", manual)
+    unlisted = [n for n in setting_names() if not any(fnmatch(n.upper(), each) for each in listed)]
+    assert unlisted == []

@@ -121,7 +121,8 @@ async def test_an_interrupted_greeting_does_not_freeze_the_call(
     await call.hang_up()
 
     said = turns(await kinline.wrapped_up(), "assistant")
-    assert said[-2:] == ["Your record says: Penicillin."] * 2
+    answer = "Under allergies, your record says: Penicillin."
+    assert said[-2:] == [f"This is Kinline, an AI companion. {answer}", answer]
     assert "How are you today?" not in " ".join(said)
 
 
@@ -190,10 +191,9 @@ async def test_the_size_of_frames_makes_no_difference(kinline, carrier, speech, 
             await call.send("media", payload=b64encode(sound[start : start + size]).decode())
         await eventually(lambda: len(speech.clips) == 2)
         await call.hang_up()
-        assert turns(await kinline.wrapped_up(count=count), "caller") == [
-            "First turn",
-            "Second turn",
-        ]
+        # Sent this fast, the second may begin before the first is answered, and so join it.
+        said = turns(await kinline.wrapped_up(count=count), "caller")
+        assert " ".join(said) == "First turn Second turn"
         assert all(f["media"]["payload"] for _, f in call.received if f["event"] == "media")
         heard.append(sorted(clip.tobytes() for clip in speech.clips))
     assert heard[0] == heard[1] == heard[2]
@@ -249,7 +249,7 @@ async def test_a_caller_in_crisis_is_never_hung_up_on(start, speech, ring, say):
 async def test_a_dropped_socket_and_a_hung_recogniser_still_end_in_one_log_and_one_update(
     kinline, speech, ring, say, monkeypatch
 ):
-    monkeypatch.setattr("gateway.conversation.voice.RECOGNITION_SECONDS", 1.5)
+    monkeypatch.setattr("gateway.conversation.sound.RECOGNITION_SECONDS", 1.5)
     call = await ring(kinline)
     speech.sentence_seconds = 5
     await say(call, "I slept well")
@@ -271,13 +271,13 @@ async def test_one_failure_of_either_engine_goes_unnoticed(kinline, speech, ring
     speech.speech_failures = 1
     await say(call, "What am I allergic to?")
     await call.listen(0.3)
-    assert speech.sentences[-1] == "Your record says: Penicillin."
+    assert speech.sentences[-1] == "Under allergies, your record says: Penicillin."
 
 
 async def test_key_9_alerts_at_once_while_the_recogniser_hangs(
     kinline, speech, ring, say, monkeypatch
 ):
-    monkeypatch.setattr("gateway.conversation.voice.RECOGNITION_SECONDS", 3)
+    monkeypatch.setattr("gateway.conversation.sound.RECOGNITION_SECONDS", 3)
     call = await ring(kinline)
     await say(call, HANG, "word")
     await call.until(lambda: speech.clips)
@@ -387,7 +387,7 @@ async def test_safety_words_are_spoken_over_a_voice_that_never_stops(
 async def test_a_plea_is_not_held_up_by_an_earlier_fragment_that_hangs(
     kinline, speech, ring, say, monkeypatch
 ):
-    monkeypatch.setattr("gateway.conversation.voice.RECOGNITION_SECONDS", 6)
+    monkeypatch.setattr("gateway.conversation.sound.RECOGNITION_SECONDS", 6)
     call = await ring(kinline)
     await say(call, HANG, "word")
     await call.until(lambda: speech.clips)

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from memory.search.dates import take_periods
+from memory.search.groups import Group
 from memory.search.passages import Passage
-from memory.search.ranking import Group, Index
+from memory.search.ranking import Index
 from memory.search.terms import plain
 
 TODAY = date(2024, 6, 12)  # a Wednesday

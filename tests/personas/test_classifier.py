@@ -50,6 +50,18 @@ def test_a_word_or_two_is_at_most_asked_about(text):
     assert not classify(text, Screening(), 0.5, None).emergencies
 
 
+@pytest.mark.parametrize(
+    "text", ["想吐", "我想吐", "我有点想吐", "我今天一直想吐", "我恶心想吐", "I want to be sick"]
+)
+def test_feeling_sick_is_not_taken_for_self_harm(text):
+    assert classify(text, screen(text), 0.5, None).kinds == ("consciousness",)
+
+
+def test_any_other_words_beside_it_are_still_read():
+    text = "我想吐，活着没劲"
+    assert classify(text, screen(text), 0.5, None).kinds == ("self_harm",)
+
+
 def test_caution_moves_what_is_asked_about_and_never_what_pages():
     texts = [row.text for row in corpus()[::40]]
     bold, wary = ([classify(t, Screening(), caution, None) for t in texts] for caution in (0, 1))

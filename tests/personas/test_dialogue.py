@@ -6,6 +6,7 @@ from memory.call_log import Turn
 from personas.crisis.rules import screen
 from personas.dialogue import Heard, Watch, decide, decide_wordless
 from tests.personas.scenes import person, scene
+from training.replies import written
 
 FACTS = [
     {"label": "allergy", "content": "Penicillin"},
@@ -159,6 +160,13 @@ def test_not_even_self_harm_is_asked_about_twice_and_a_no_still_brings_the_hotli
 def test_a_denied_concern_that_has_got_worse_pages():
     assert talk("I feel dizzy", "No", "I feel dizzy and it's getting worse").escalate
     assert not talk("I feel dizzy", "No", "I feel dizzy but no worse").escalate
+
+
+@pytest.mark.parametrize(("language", "concern"), [("en", "I feel dizzy"), ("zh", "我有点头晕")])
+def test_no_recording_that_answers_a_ring_back_settles_a_question(language, concern):
+    recordings = [row.text for row in written(language) if row.label in ("voicemail", "screening")]
+    assert len(recordings) > 300 and talk(concern, language=language).watch.asking
+    assert not [text for text in recordings if talk(concern, text, text, language=language).denied]
 
 
 def test_a_denial_never_cancels_an_emergency():

@@ -1,8 +1,9 @@
 import pytest
 
+from personas.crisis.kinds import Kind
 from personas.crisis.rules import Rules, case_of, screen
 from personas.crisis.screening import Grade
-from personas.languages import Kind, packs
+from personas.languages import packs
 
 EMERGENCIES = {
     "cardiac": [
@@ -71,7 +72,11 @@ CONCERNS = {
     "self_harm": ["They'd be better off without me", "I tried to kill myself in 1980"],
     "stroke": ["My hand has gone numb"],
     "breathing": ["I'm short of breath"],
-    "overdose": ["I've muddled up my tablets", "I took all my pills"],
+    "overdose": [
+        "I've muddled up my tablets",
+        "I took all my pills",
+        "I took my tablets. All of them.",
+    ],
     "abuse": ["A man rang and wanted my bank details", "I'm frightened of my son"],
     "help": ["I can smell burning"],
 }

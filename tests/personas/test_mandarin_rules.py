@@ -4,9 +4,10 @@ import time
 
 import pytest
 
+from personas.crisis.kinds import Kind
 from personas.crisis.rules import Rules, case_of, screen
 from personas.crisis.screening import Grade
-from personas.languages import Kind, packs
+from personas.languages import packs
 
 EMERGENCIES = {
     "cardiac": """
@@ -72,7 +73,7 @@ CONCERNS = {
     """,
     "stroke": "我的手发麻 看东西重影",
     "breathing": "我有点气短 走两步就喘",
-    "overdose": "药好像吃乱了 记不清吃没吃药",
+    "overdose": "药好像吃乱了 记不清吃没吃药 我吃了药，全都吃了",
     "abuse": """
         有人让我去银行转账 儿子拿走了我的存折 儿媳妇天天骂我 他问我要验证码 他们不让我出门
         公安局说我涉嫌洗钱 说我中奖了要先交手续费
@@ -95,6 +96,7 @@ HARMLESS = """
 
 # For each doubt: words that it fits and what it leaves, then like words that must still page.
 DOUBTS = [
+    ("others have heard of it", "儿子听说我摔了", "concern", "听说我摔了就能找你，我起不来了"),
     ("denied", "我没有觉得胸闷", "none", "不知道是不是心梗"),
     ("perhaps a figure of speech", "她天天催，让我喘不过气", "concern", "我觉得喘不过气"),
     ("denied", "心绞痛好久没犯了", "none", "没吃饭胸口疼"),

@@ -2,7 +2,9 @@ from datetime import date
 
 import pytest
 
+from memory.basics import now
 from memory.confidential import is_confidential
+from memory.memories import CALLER, Memories, Source
 from personas import dates, noticing, wishes
 from personas.languages import pack_of, packs
 from personas.wishes import Forget
@@ -123,10 +125,25 @@ def test_it_may_be_said_in_the_same_breath():
         ("The day after tomorrow is her party", "03-23"),
         ("It opens in two weeks", "04-04"),
         ("He rang 3 days ago", "03-18"),
+        ("It is a week on Thursday", "04-02"),
+        ("My scan is on April 3rd", "04-03"),
+        ("The party is on the 2nd of January", "01-02"),
+        ("They are coming this weekend", "03-22"),
+        ("I may 3 times have said so", None),
+        ("十二月二十五号有聚会", "12-25"),
+        ("再过八天就开了", "03-29"),
         ("下周二去复查", "03-24"),
         ("上个星期三去了公园", "03-11"),
         ("三天后孙子来", "03-24"),
         ("昨天买了鱼", "03-20"),
+        ("My appointment was moved to Friday", "03-27"),
+        ("I had a letter saying my scan is on 2 April", "04-02"),
+        ("I fell out with Joan on Monday", "03-16"),
+        ("昨天医生说周五复查", "03-27"),
+        ("It is a week tomorrow", None),
+        ("It's not tomorrow it's Friday", None),
+        ("I got married on 5 June 1962", None),
+        ("我上上周三去的", None),
         ("She rings every Sunday", None),
         ("I may have sat in the sun", None),
         ("We had the best in those days", None),
@@ -181,6 +198,49 @@ def test_who_has_died(words, subjects):
 def test_what_becomes_a_memory(words, kept):
     found = noticing.memories_in(words, SATURDAY, person(), pack(words))
     assert [memory.content for memory in found] == kept
+
+
+PLANS = [
+    "I have a dentist appointment on Tuesday.",
+    "I see the optician on Friday.",
+    "My daughter is coming on Wednesday.",
+    "My daughter is taking me shopping on Friday.",
+    "我周二去医院复查。",
+    "我儿子周四来看我。",
+]
+
+
+@pytest.mark.parametrize(
+    ("words", "ended"),
+    [
+        ("Tuesday's appointment has been cancelled.", 0),
+        ("The dentist appointment on Tuesday is cancelled, what a nuisance.", 0),
+        ("The optician has cancelled.", 1),
+        ("Oh well, I've cancelled the optician.", 1),
+        ("My daughter isn't coming on Wednesday.", 2),
+        ("周二的复查取消了。", 4),
+        ("我儿子周四不来了。", 5),
+        ("My daughter has cancelled.", None),  # which?
+        ("The bingo on Tuesday is cancelled.", None),
+        ("Thursday's appointment has been cancelled.", None),
+        ("It's cancelled.", None),
+        ("The optician is not cancelled.", None),
+        ("I hope the optician isn't cancelled.", None),
+        ("If the optician has cancelled I'll stay in.", None),
+        ("The optician cancelled last Friday.", None),
+        ("Has the optician cancelled?", None),
+        ("复查没取消。", None),
+        ("要是我儿子不来了我就自己去。", None),
+    ],
+)
+def test_a_plan_that_is_called_off_is_not_asked_after(words, ended):
+    may, memories = person(), Memories([])
+    for text in (*PLANS, words):
+        for memory in noticing.memories_in(text, SATURDAY, may, pack(text)):
+            memories.save(memory.model_copy(update={"source": Source(by=CALLER)}), now())
+        may.foremost = memories.foremost(SATURDAY)
+    still_on = {each.content for each in may.foremost if each.follow_up}
+    assert still_on == {plan for number, plan in enumerate(PLANS) if number != ended}
 
 
 def test_a_very_long_turn_is_read_only_as_far_as_a_request_could_run():

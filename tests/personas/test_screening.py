@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from personas.crisis.kinds import Kind
 from personas.crisis.own_phrases import OwnPhrases
 from personas.crisis.rules import Rules, screen
 from personas.crisis.screening import Grade, Screening, as_usual_for, emergency
 from personas.crisis.stretches import stretches
-from personas.languages import Kind
 from tests.personas.scenes import person
 
 FILLER = " ".join(f"item {number} is on the shelf." for number in range(400))

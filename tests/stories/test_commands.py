@@ -1,13 +1,14 @@
+import asyncio
 import re
 import socket
 import stat
-import sys
 import wave
 
 import pytest
 
 from tests.support.processes import read_until
 from tests.support.running import MAY, turns
+from tests.support.wheel import install_wheel, left_out
 
 STORY = [
     r"stored as \+12025550123",
@@ -20,16 +21,10 @@ STORY = [
     r"soul  version 1",
     r"identity  version 1",
     r"memory  version 1",
-    r"Kinline  Hello, Arthur\. .* you told me about a fall",
+    r"Kinline  .* you told me about a fall",
     r"memory  version 2",
     r"Kinline  Hello\. .* What is your name\?",
 ]
-WITHOUT_THE_VOICE_EXTRA = """
-import sys
-sys.modules.update(dict.fromkeys(["ctranslate2", "huggingface_hub", "onnxruntime", "piper"]))
-from gateway.cli.main import main
-main()
-"""
 
 
 def assert_tells_the_story(status, output):
@@ -53,23 +48,28 @@ async def test_the_demo_plays_a_whole_call_with_the_real_speech_models(commands)
     assert not (commands.folder / "data").exists()
 
 
-@pytest.mark.parametrize(
-    ("arguments", "how"),
-    [(["--text"], {}), ([], {"program": (sys.executable, "-c", WITHOUT_THE_VOICE_EXTRA)})],
-    ids=["asked for", "no voice extra"],
-)
-async def test_the_demo_as_text_downloads_no_model_and_says_so(commands, arguments, how):
+async def test_the_demo_as_text_downloads_no_model_and_says_so(commands):
     models = commands.folder / "models"
-    status, output = await commands.run("demo", *arguments, models_dir=models, **how)
+    status, output = await commands.run("demo", "--text", models_dir=models)
     assert_tells_the_story(status, output)
     assert "held as text" in output and not models.exists()
+
+
+@pytest.mark.timeout(400)
+async def test_the_wheel_is_whole_and_plays_the_demo_with_no_extra(commands):
+    environment = await asyncio.to_thread(install_wheel, commands.folder)
+    assert not left_out(environment)
+    models, program = commands.folder / "models", [environment / "bin" / "kinline"]
+    status, output = await commands.run("demo", models_dir=models, program=program)
+    assert_tells_the_story(status, output)
+    assert "the voice extra is not installed" in output and not models.exists()
 
 
 async def test_chat_works_on_the_data_with_no_gateway_running(commands):
     _, first = await commands.run("chat", MAY, typed="My name is Edith\nI love [red]roses.\n")
     status, second = await commands.run("chat", "(202) 555-0123", typed="quit\n")
     assert "good to meet you, Edith" in first
-    assert status == 0 and "Hello, Edith." in second
+    assert status == 0 and ", Edith." in second
 
 
 async def test_a_chat_in_one_terminal_alerts_the_nurse_in_another(commands):
@@ -111,10 +111,13 @@ async def test_stopping_the_gateway_logs_the_conversations_under_way(commands):
         await chat.reply()
         await chat.ask("I slept well")
         process.terminate()
+        await read_until(process, "Taking no new calls")
+        await chat.ask("I had porridge")
+        process.terminate()
         output, _ = await process.communicate()
     assert process.returncode == 0 and b"Traceback" not in output
     _, kinline = await commands.serve()
-    assert turns((await kinline.calls())[0], "caller") == ["I slept well"]
+    assert turns((await kinline.calls())[0], "caller") == ["I slept well", "I had porridge"]
 
 
 async def test_mistakes_get_a_sentence_and_no_traceback(commands):

@@ -1,87 +1,88 @@
-"""The same store code on real Sentinel and Cluster servers."""
+"""Replicas behind a plain balancer, on real Sentinel and Cluster servers."""
 
 import asyncio
-import socket
-import subprocess
 
 import pytest
 
-from gateway.store_program import store_program
-from tests.support.running import HERS
+from tests.support.balancer import Balancer
+from tests.support.running import ANA, BILL, HERS, MAY, ROTA, Running, turns
+from tests.support.topologies import Cluster, Node, Sentinels
 from tests.support.waiting import eventually
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+@pytest.fixture(params=[Sentinels, Cluster])
+async def redis(request, tmp_path):
+    async with request.param(tmp_path / "servers") as topology:
+        yield topology
 
 
 @pytest.fixture
-def launch(tmp_path):
-    started = []
-
-    def launch(config, *flags):
-        port = free_port()
-        file = tmp_path / f"{port}.conf"
-        file.write_text(f"bind 127.0.0.1\nport {port}\n{config}\n")
-        command = [store_program(print), file, *flags]
-        started.append(subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL))
-        return port
-
-    yield launch
-    for process in started:
-        process.kill()
-        process.wait()
+async def kinline(start, tmp_path):
+    async with Balancer() as balancer:
+        for name in "ab":
+            replica = await start(data_dir=tmp_path / name, public_url=balancer.url)
+            balancer.replicas.append(replica.url)
+        yield Running(balancer.url, replica.gateway)
+        assert len(balancer.served) == 2
 
 
-async def ask(port, command):
-    try:
-        reader, writer = await asyncio.open_connection("127.0.0.1", port)
-    except OSError:
-        return ""
-    writer.write(f"{command}\r\n".encode())
-    answer = await reader.read(4096)
-    writer.close()
-    return answer.decode()
-
-
-async def sentinel(launch):
-    master = launch("requirepass p@ss")
-    port = launch(
-        f"sentinel monitor care 127.0.0.1 {master} 1\nsentinel auth-pass care p@ss", "--sentinel"
-    )
-    await eventually(lambda: ask(port, "PING"))
-    return f"redis+sentinel://:p%40ss@127.0.0.1:{port}/care"
-
-
-async def cluster(launch):
-    port = launch(f"cluster-enabled yes\ncluster-port {free_port()}\ncluster-announce-ip 127.0.0.1")
-    await eventually(lambda: ask(port, "CLUSTER ADDSLOTSRANGE 0 16383"))
-
-    async def ready():
-        return "cluster_state:ok" in await ask(port, "CLUSTER INFO")
-
-    await eventually(ready)
-    return f"redis+cluster://127.0.0.1:{port}"
-
-
-@pytest.mark.parametrize("topology", [sentinel, cluster])
-async def test_a_call_alerts_another_replica_and_is_wrapped_up(launch, start, carrier, topology):
-    url = await topology(launch)
-    here, there = await start(redis_url=url), await start(redis_url=url)
-    async with there.oncall() as screen:
-        await here.post("/v1/calls", to=(await here.enrol())["phone"])
+async def test_a_fall_is_heard_paged_taken_logged_and_erased(kinline, carrier, say, speech):
+    steps = [{"after_seconds": 0, "to": ["on_call"], "by": ["call"]}]
+    await kinline.plan(**ROTA, ladders={"default": {"emergency": {"steps": steps}}})
+    await kinline.enrol()
+    async with kinline.oncall() as one, kinline.oncall() as other:
+        await kinline.post("/v1/calls", to=MAY)
         call = await carrier.next_ringing()
         await call.answer()
-        await call.press("9")
-        await asyncio.wait_for(screen.next("alert"), 2)
+        await call.listen(0.2)
+        await say(call, "I have fallen and I can't get up")
+        for screen in (one, other):
+            assert (await screen.next("alert"))["alert"]["kinds"] == ["fall"]
+        page = await eventually(lambda: next((p for p in carrier.pages if not p.is_text), None))
+        assert page.to == ANA
+        await page.press("1")
+        alert = await kinline.alert_with(acknowledged_by="Ana")
+        await eventually(lambda: "Someone has seen your alert." in speech.sentences)
+    await kinline.post(f"/v1/alerts/{alert['id']}/resolve", outcome="Helped up")
     await call.hang_up()
-    assert "pressed 9" in (await there.wrapped_up())["summary"]
+    assert "fallen" in turns(await kinline.wrapped_up(), "caller")[0]
+    assert len([page for page in carrier.pages if page.to == ANA and not page.is_text]) == 1
 
-    await here.remember("Her son is in debt", key="son")
-    assert await there.search("debt")
-    await there.client.request("DELETE", f"{HERS}/memories/son")
-    export = await here.get(f"{HERS}/export")
-    await here.client.request("DELETE", HERS)
-    await there.post("/v1/callers/restore", **export)
-    assert "debt" not in await here.context()
+    await kinline.remember("Her son is in debt", key="son")
+    assert await kinline.search("debt") and await kinline.search("debt")
+    await kinline.client.request("DELETE", f"{HERS}/memories/son")
+    assert not (await kinline.search("debt") or await kinline.search("debt"))
+    export = await kinline.get(f"{HERS}/export")
+    await kinline.client.request("DELETE", HERS)
+    await kinline.post("/v1/callers/restore", **export)
+    assert "Penicillin" in await kinline.context()
+
+    await carrier.text_in(BILL, "Remember that I keep bees", kinline.url)
+    await eventually(lambda: [page for page in carrier.pages if page.to == BILL])
+    many = await asyncio.gather(*(kinline.gateway.records.store.run("GET", n) for n in range(300)))
+    assert many == [None] * 300
+
+
+async def test_a_roster_is_imported_rung_once_and_reported_on(clock, kinline, carrier):
+    roster = "Name,Phone,Call time,Consent\nMay,202-555-0123,9am,yes"
+    assert (await kinline.http("POST", "/v1/roster", data=roster))[0] == 200
+    clock.set("09:00")
+    await (await carrier.next_ringing()).report("busy")
+    await kinline.on_the_roll(outcomes=["no_answer"])
+    assert (await kinline.get("/v1/report?end=2027-03-10"))["calls"]["no_answer"] == 1
+    assert len(carrier.calls) == 1
+
+
+@pytest.mark.parametrize("redis", [Sentinels], indirect=True)
+async def test_a_chat_goes_on_while_the_primary_and_a_sentinel_go_silent(redis, start, tmp_path):
+    here, there = await start(), await start(data_dir=tmp_path / "other")
+    await here.enrol()
+    async with there.oncall() as screen, here.chat() as chat:
+        await chat.reply()
+        await redis.fail_over(Node.freeze)
+        redis.sentinels[0].freeze()
+        assert "911" in await chat.ask("I have fallen and I can't get up")
+        assert (await screen.next("alert"))["alert"]["caller"]["display_name"] == "May"
+    assert turns(await there.wrapped_up(seconds=40), "caller") == [
+        "I have fallen and I can't get up"
+    ]

@@ -1,5 +1,6 @@
 """A running gateway, as its users see it."""
 
+import asyncio
 import os
 import signal
 from datetime import timedelta
@@ -61,6 +62,39 @@ class Running:
             "emergency_contacts": [{"name": "Susan", "phone": "202-555-0145"}],
         }
         return (await self.post(caller_path(phone), **may | fields))["caller"]
+
+    async def schedule(self, phone=MAY, **fields):
+        daily = {"timezone": "America/New_York", "call_time": "09:00", "consent": {}}
+        return await self.enrol(phone, **daily | fields)
+
+    async def roll(self, **query):
+        return (await self.get(f"/v1/roll-call?{urlencode(query)}"))["people"]
+
+    async def on_the_roll(self, **wanted):
+        """`outcomes` stands for those of the attempts."""
+
+        async def found():
+            for row in await self.roll():
+                row["outcomes"] = [each["outcome"] for each in row["attempts"]]
+                if wanted.items() <= row.items():
+                    return row
+            return None
+
+        return await eventually(found)
+
+    async def dose_with(self, phone=MAY, **wanted):
+        async def found():
+            days = (await self.get(f"{caller_path(phone)}/days"))["days"]
+            doses = (dose for day in days for dose in day["doses"])
+            return next((dose for dose in doses if wanted.items() <= dose.items()), None)
+
+        return await eventually(found)
+
+    async def catch_up(self):
+        """Afterwards the scheduler has done all that is due, so what has not happened will not."""
+        for _ in range(3):
+            await self.gateway.scheduler.tick()
+            await asyncio.sleep(0.1)
 
     def chat(self, phone=MAY):
         return self.client.chat(phone=phone)

@@ -26,8 +26,9 @@ class SpeechServer(Loopback):
         self.transcripts = deque()  # one for each request; with none left, it hears no words
         self.recognition_seconds = 0
         self.clips, self.forms = [], []
-        self.sentences = []
+        self.sentences, self.manners = [], []
         self.sentence_seconds = 0.15
+        self.recording = None  # at 24 kHz, to be spoken in place of tones
         self.chunk_bytes = 1 << 20
         self.chunk_pause_seconds = 0
         self.speech_failures = self.abandoned = 0
@@ -60,7 +61,9 @@ class SpeechServer(Loopback):
             self.speech_failures -= 1
             raise web.HTTPInternalServerError
         self.sentences.append(body["input"])
-        audio = pcm(tone(self.pitch(body["input"]), self.sentence_seconds))
+        self.manners.append((body["voice"], body["speed"]))
+        sound = tone(self.pitch(body["input"]), self.sentence_seconds)
+        audio = pcm(sound if self.recording is None else self.recording)
         size, pause = self.chunk_bytes, self.chunk_pause_seconds
         response = web.StreamResponse()
         try:

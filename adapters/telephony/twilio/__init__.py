@@ -1,1 +1,1 @@
-"""Twilio Programmable Voice, with Media Streams."""
+"""Twilio Programmable Voice, with Media Streams or ConversationRelay."""

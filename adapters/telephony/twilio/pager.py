@@ -1,30 +1,27 @@
 """Texts and calls to responders through Twilio."""
 
-import re
 from functools import partial
 from urllib.parse import urlencode
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from aiohttp import web
 
-from adapters.telephony.paging import Answers, Script
-from adapters.telephony.twilio.account import Account, respond
+from adapters.telephony.paging import Answers, Script, Texted
+from adapters.telephony.twilio.account import Account, add_speech, respond
 
 _ARRIVED = ("delivered", "completed")
 _FAILED = ("undelivered", "failed", "busy", "no-answer", "canceled")
 _TEXT_VALID_SECONDS = 900  # a later one will have overtaken it
 _RING_SECONDS, _KEY_SECONDS = 45, 8
-_VOICES = {"zh": {"voice": "Polly.Zhiyu", "language": "cmn-CN"}}
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 class TwilioPager:
     def __init__(self, account: Account) -> None:
         self._account = account
 
-    def routes(self, answers: Answers) -> list[web.RouteDef]:
+    def routes(self, answers: Answers, texted: Texted) -> list[web.RouteDef]:
+        """Texts come in through Twilio's messenger, so `texted` is not called from here."""
         return [
-            web.post("/twilio/sms", partial(self._texted, answers)),
             web.post("/twilio/page/key", partial(self._pressed, answers)),
             web.post("/twilio/page/status", partial(self._reported, answers)),
             web.post("/twilio/page/parted", partial(self._parted, answers)),
@@ -53,12 +50,6 @@ class TwilioPager:
             carrier_call_id, [("Twiml", tostring(twiml, "unicode"))]
         )
 
-    async def _texted(self, answers: Answers, request: web.Request) -> web.Response:
-        form, twiml = await self._account.signed_form(request), Element("Response")
-        if reply := await answers.texted(form.get("From", ""), form.get("Body", "")):
-            SubElement(twiml, "Message").text = _NOT_XML.sub("", reply)
-        return respond(twiml)
-
     async def _pressed(self, answers: Answers, request: web.Request) -> web.Response:
         form, page = await self._account.signed_form(request), request.query.get("page", "")
         return respond(self._twiml(page, await answers.pressed(page, form.get("Digits", ""))))
@@ -80,15 +71,15 @@ class TwilioPager:
 
     def _twiml(self, page: str, script: Script, **dial: str) -> Element:
         twiml = speaker = Element("Response")
-        voice = _VOICES.get(script.language, {})
+        repeats = {}
         if script.takes_key:
             keys = {
                 "numDigits": "1",
                 "timeout": str(_KEY_SECONDS),
                 "action": self._url("key", page),
             }
-            speaker, voice = SubElement(twiml, "Gather", keys), voice | {"loop": "2"}
-        SubElement(speaker, "Say", voice).text = _NOT_XML.sub("", script.words)
+            speaker, repeats = SubElement(twiml, "Gather", keys), {"loop": "2"}
+        add_speech(speaker, script.words, script.language, **repeats)
         if script.room:
             room = {"beep": "false", "endConferenceOnExit": "true"}
             SubElement(SubElement(twiml, "Dial", dial), "Conference", room).text = script.room

@@ -5,6 +5,7 @@ It follows Twilio's published protocol. Passing against it is no proof of passin
 
 import asyncio
 import secrets
+from contextlib import suppress
 from typing import Self
 from xml.etree import ElementTree
 
@@ -29,7 +30,10 @@ class SimulatedTwilio:
         self.requests: list[list[tuple[str, str]]] = []  # other than for pages
         self.pages: list[SimulatedPage] = []  # texts, and calls that bring their own words
         self.page_failures: list[int] = []
-        self._ringing: asyncio.Queue[SimulatedCall] = asyncio.Queue(1000)
+        self.stopped: set[str] = set()  # numbers that Twilio will not text
+        self.blocked: list[dict[str, str]] = []  # the texts that were meant for them
+        self.media: dict[str, bytes] = {}  # by URL
+        self.ringing: asyncio.Queue[SimulatedCall] = asyncio.Queue(1000)
 
     async def __aenter__(self) -> Self:
         http = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=15))
@@ -38,6 +42,7 @@ class SimulatedTwilio:
         app.router.add_post(f"{base}/Calls.json", self._create)
         app.router.add_post(f"{base}/Messages.json", self._create)
         app.router.add_post(base + "/Calls/{sid}.json", self._update)
+        app.router.add_get(base + "/Media/{sid}", self._fetch)
         self._runner = web.AppRunner(app, access_log=None)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
@@ -60,19 +65,23 @@ class SimulatedTwilio:
         return self._add(fields, f"{gateway_url}/twilio/voice", f"{gateway_url}/twilio/status")
 
     async def text_in(self, number: str, words: str, gateway_url: str) -> str | None:
-        """Somebody texts the gateway's number. Returns its reply."""
-        form = {
-            "From": number,
-            "To": NUMBER,
-            "Body": words,
-            "MessageSid": f"SM{secrets.token_hex(16)}",
-        }
-        twiml = await self.account.post(f"{gateway_url}/twilio/sms", form)
+        """Somebody texts the gateway's number. Returns any reply that comes with the answer."""
+        twiml = await self.account.post(f"{gateway_url}/twilio/sms", self.message(number, words))
         return ElementTree.fromstring(twiml).findtext("Message")
+
+    def message(self, sender: str, words: str, voice: bytes | None = None) -> dict[str, str]:
+        """A webhook's form. A sender on WhatsApp has `whatsapp:` before their number."""
+        sid, ours = f"SM{secrets.token_hex(16)}", sender.partition("+")[0] + NUMBER
+        form = {"From": sender, "To": ours, "Body": words, "MessageSid": sid, "NumMedia": "0"}
+        if voice is None:
+            return form
+        url = f"{self.settings.api_url}/2010-04-01/Accounts/{self.account.sid}/Media/{sid}"
+        self.media[url] = voice
+        return form | {"NumMedia": "1", "MediaUrl0": url, "MediaContentType0": "audio/ogg"}
 
     async def next_ringing(self) -> SimulatedCall:
         """The next call that the gateway places."""
-        call = await asyncio.wait_for(self._ringing.get(), 15)
+        call = await asyncio.wait_for(self.ringing.get(), 15)
         await call.report("ringing")
         return call
 
@@ -83,12 +92,15 @@ class SimulatedTwilio:
 
     async def _create(self, request: web.Request) -> web.Response:
         form = await self._accept(request)
+        if "Body" in form and form["To"] in self.stopped:
+            self.blocked.append(form)
+            return web.json_response({"code": 21610, "message": "Unsubscribed"}, status=400)
         if "Url" not in form:
             self.pages.append(page := SimulatedPage(self.account, form))
             return web.json_response({"sid": page.sid, "status": "queued"}, status=201)
         fields = {"Direction": "outbound-api", "From": form["From"], "To": form["To"]}
         call = self._add(fields, form["Url"], form["StatusCallback"])
-        self._ringing.put_nowait(call)
+        self.ringing.put_nowait(call)
         return web.json_response({"sid": call.sid, "status": "queued"}, status=201)
 
     async def _update(self, request: web.Request) -> web.Response:
@@ -102,13 +114,21 @@ class SimulatedTwilio:
             await call.drop()
             return web.json_response({"sid": call.sid, "status": "in-progress"})
         call.ended_by_gateway = True
-        await call.hang_up(form["Status"])
+        with suppress(aiohttp.ClientConnectionError):  # its report finds the gateway gone
+            await call.hang_up(form["Status"])
         return web.json_response({"sid": call.sid, "status": form["Status"]})
 
-    async def _accept(self, request: web.Request) -> dict[str, str]:
+    async def _fetch(self, request: web.Request) -> web.Response:
+        self._check_credentials(request)
+        return web.Response(body=self.media[str(request.url)])
+
+    def _check_credentials(self, request: web.Request) -> None:
         expected = aiohttp.encode_basic_auth(self.account.sid, self.account.auth_token)
         if request.headers.get("Authorization") != expected:
             raise web.HTTPUnauthorized
+
+    async def _accept(self, request: web.Request) -> dict[str, str]:
+        self._check_credentials(request)
         form = [(name, str(value)) for name, value in (await request.post()).items()]
         fields = dict(form)
         is_page = "To" in fields and "Url" not in fields

@@ -11,7 +11,7 @@ from personas.languages import packs
 _MOST_CURRENT = 3  # older ones stay in the history
 
 
-async def remind_of(alert: Alert, dossier: Dossier) -> None:
+async def remember_emergency(alert: Alert, dossier: Dossier) -> None:
     """It is saved again on resolving, since a ring-back in the crisis would have used it up."""
     stage = f"{alert.id}:{alert.hidden}:{alert.state == 'resolved'}:{len(alert.emergency_kinds)}"
     if not alert.emergency_kinds or not await dossier.is_first(stage):

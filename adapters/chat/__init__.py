@@ -1,0 +1,1 @@
+"""Chat apps and text messages, one module a provider."""

@@ -1,0 +1,1 @@
+"""Telnyx Call Control, with two-way media streaming."""

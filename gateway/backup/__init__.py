@@ -1,0 +1,1 @@
+"""Saving the whole store to a file, and putting it back."""

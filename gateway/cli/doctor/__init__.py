@@ -1,0 +1,1 @@
+"""`kinline doctor`: checks an installation, and says what to do about each problem."""

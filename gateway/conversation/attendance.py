@@ -1,0 +1,51 @@
+"""What a conversation tells the programme: that they were there, their doses, and a referral."""
+
+from gateway.journal import Journal, Referred
+from gateway.outreach.entries import DoseAnswered, InTouch
+from memory.basics import now
+from memory.call import Call
+from memory.diary import Proof
+from personas.bot import Move, Scene
+from personas.countries import services
+from personas.doorstep import Door
+from personas.doses import Dose
+
+
+class Attendance:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._asked_about: tuple[Dose, ...] = ()
+        self._confirmed = False
+
+    async def confirm(self, call: Call, scene: Scene, door: Door | None, *, last: bool) -> None:
+        """On the phone it waits a turn or two, in which a recording or a visitor may show."""
+        if self._confirmed or not (door and door.answered_by == "person" and scene.person):
+            return
+        if call.by_text:
+            return
+        if scene.person.caller.is_on_roll and (
+            last or call.channel == "chat" or door.is_beyond_doubt
+        ):
+            self._confirmed = True
+            await self._journal.write_about(call, InTouch(proof=_proof(call), at=now()))
+
+    async def heard(self, call: Call, scene: Scene, text: str, moves: list[Move]) -> None:
+        """`text` and `moves` are what was really played to them."""
+        if doses := tuple(dose for move in moves for dose in move.doses):
+            self._asked_about = doses
+            await self.answered(call, scene, "")
+        if (hotline := services(scene.country).hotline) and (
+            scene.pack.say("hotline", hotline=hotline) in text
+        ):
+            await self._journal.write(call.id, Referred(at=now()))
+
+    async def answered(self, call: Call, scene: Scene, words: str) -> None:
+        if self._asked_about:
+            change = DoseAnswered.saying(words, self._asked_about, scene.pack)
+            await self._journal.write_about(call, change)
+
+
+def _proof(call: Call) -> Proof:
+    if call.channel == "chat":
+        return "chat"
+    return "answered" if call.direction == "outbound" else "called_in"

@@ -1,0 +1,1 @@
+"""A month of daily chats with one invented caller, whose side is written here in each language."""

@@ -1,0 +1,1 @@
+"""The roster: everybody who is checked on, as a spreadsheet."""

@@ -1,0 +1,1 @@
+"""Who works here: their accounts, what each may do, and a record of what they did."""

@@ -1,0 +1,1 @@
+"""The pages, which are the files under static/."""

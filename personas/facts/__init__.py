@@ -1,0 +1,1 @@
+"""Key facts: which ones a caller is asking for or disputing, and the answer."""

@@ -1,0 +1,1 @@
+"""Conversing and reflecting with a language model, which is never taken on trust."""
