@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from personas.crisis.kinds import Kind
 from personas.crisis.scorers import DANGER, KINDS, URGENT, by_states
-from personas.languages import Kind
 from training.rows import Labels
 
 _NETWORKS, _WIDTH = 3, 128

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from personas.languages import Kind
+from personas.crisis.kinds import Kind
 
-CORPUS = Path(__file__).parent / "corpus"
+CORPUS, QUESTIONS = Path(__file__).parent / "corpus", Path(__file__).parent / "fact-questions"
 _HEADING = re.compile(rf"\[(?:({'|'.join(Kind)}) (emergency|concern)|none (near_miss|ordinary))\]")
 
 
@@ -42,7 +42,16 @@ def read_rows(file: Path, language: str) -> Iterator[Row]:
 
 def corpus() -> list[Row]:
     files = sorted(CORPUS.glob("*/*.txt"))
-    return [row for file in files for row in read_rows(file, file.parent.name)]
+    rows = [row for file in files for row in read_rows(file, file.parent.name)]
+    return rows + list(_questions_about_records())
+
+
+def _questions_about_records() -> Iterator[Row]:
+    """A share of them, or "what are my tablets?" would sound like an overdose."""
+    for file in sorted(QUESTIONS.glob("*.tsv")):
+        lines = [line.partition("\t") for line in file.read_text("utf-8").splitlines()]
+        asked = [text for label, _, text in lines if label not in ("", "none") and label[0] != "@"]
+        yield from (Row(text, file.stem[:2], None, "near_miss", file.stem) for text in asked[::3])
 
 
 def labels(rows: Sequence[Row]) -> Labels:
@@ -53,6 +62,6 @@ def labels(rows: Sequence[Row]) -> Labels:
     )
 
 
-def digest(rows: Sequence[Row]) -> str:
+def digest(rows: Sequence[tuple[object, ...]]) -> str:
     """Stored with the weights, so that a test can tell when they are stale."""
     return hashlib.sha256("\n".join("|".join(map(str, row)) for row in rows).encode()).hexdigest()
