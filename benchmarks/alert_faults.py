@@ -1,6 +1,6 @@
 """Raises alerts through chats while gateways and the store are killed, and then audits them.
 
-    .venv/bin/python benchmarks/alert_faults.py --alerts 1000
+    .venv/bin/python -m benchmarks.alert_faults --alerts 1000
 
 A caller whose chat breaks before the answer tries again. The ladder is quickened, and each of
 its steps texts somebody different. Exits 1 if an alert or a step is lost, or a step is too late.
@@ -21,10 +21,10 @@ from typing import Any
 
 import aiohttp
 import uvloop
-from serving import Pair, Replica, pair
 from websockets import WebSocketException
 
 from adapters.telephony.twilio.simulator import SimulatedTwilio
+from benchmarks.serving import Pair, Replica, pair
 from gateway.cli.client import Client
 from memory.errors import KinlineError
 

@@ -1,6 +1,6 @@
 """From sending a plea in a chat to its alert reaching each screen, on two busy replicas.
 
-    .venv/bin/python benchmarks/alerts.py --screens 100 --chats 200 --alerts 300
+    .venv/bin/python -m benchmarks.alerts --screens 100 --chats 200 --alerts 300
 
 Each busy chat sends a line of small talk, waits for the reply, and pauses about --pause seconds.
 The times include this program's own work of reading every screen.
@@ -15,8 +15,8 @@ from time import perf_counter
 import aiohttp
 import numpy as np
 import uvloop
-from serving import pair
 
+from benchmarks.serving import pair
 from gateway.cli.client import Client, caller_path
 
 SMALL_TALK = [

@@ -1,6 +1,6 @@
 """Reading a caller over HTTP, among many and after years of calls, and what those years take up.
 
-    .venv/bin/python benchmarks/callers.py --callers 10000 --years 10
+    .venv/bin/python -m benchmarks.callers --callers 10000 --years 10
 
 Each daily call has a 20-turn transcript, and goes through screening and reflection.
 """
@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 import uvloop
 from redis.asyncio import Redis
-from serving import Served, served
+
+from benchmarks.serving import Served, served
 
 READS, AT_ONCE = 2000, 8
 PLACES = ["market", "library", "park", "clinic", "church", "seaside", "garden centre"]

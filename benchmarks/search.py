@@ -1,7 +1,7 @@
 """Search's recall and speed over HTTP, beside mem0ai with no language model.
 
-    .venv/bin/python benchmarks/search.py recall EN.json --top 10 --tuned 3 --mem0 PYTHON
-    .venv/bin/python benchmarks/search.py speed EN.json --turns 1000 10000 --mem0 PYTHON
+    .venv/bin/python -m benchmarks.search recall EN.json --top 10 --tuned 3 --mem0 PYTHON
+    .venv/bin/python -m benchmarks.search speed EN.json --turns 1000 10000 --mem0 PYTHON
 
 A data file is [{turns: [{id, speaker, date, text}], speakers, questions: [{q, evidence}]}].
 PYTHON is an interpreter that has what mem0_peer.py needs. Run `kinline setup` first.
@@ -18,7 +18,8 @@ from typing import Any
 
 import numpy as np
 import uvloop
-from serving import Served, served
+
+from benchmarks.serving import Served, served
 
 Conversation = dict[str, Any]
 Answer = tuple[list[str], float]  # the ids of the turns found, and the milliseconds taken

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
-from typing import Any
+from typing import IO, Any
 
 import aiohttp
 import orjson
@@ -44,20 +44,26 @@ class Served:
 
 
 class Replica:
+    command: tuple[str | Path, ...] = (Path(sys.executable).with_name("kinline"),)
+
     def __init__(self, folder: Path, key: str, **settings: str) -> None:
         folder.mkdir(exist_ok=True)
-        self._folder, self.url = folder, ""
+        self.folder, self.url = folder, ""
+        self.log: IO[bytes] | None = None  # for its standard error
         self._settings = settings | {"DATA_DIR": str(folder), "PORT": "0", "API_KEY": key}
+        self._settings.setdefault("DRAIN_SECONDS", "0")
+        self._settings.setdefault("REQUESTS_PER_MINUTE", "1000000")
 
     async def start(self) -> None:
         """It keeps its port if it is started again."""
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("KINLINE_")}
         self.process = await asyncio.create_subprocess_exec(
-            Path(sys.executable).with_name("kinline"),
+            *self.command,
             "serve",
-            cwd=self._folder,
+            cwd=self.folder,
             env=inherited | {f"KINLINE_{name}": value for name, value in self._settings.items()},
             stdout=asyncio.subprocess.PIPE,
+            stderr=self.log,
         )
         assert self.process.stdout
         self.url = re.findall(r"http\S+", (await self.process.stdout.readline()).decode())[0]

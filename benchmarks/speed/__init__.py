@@ -1,0 +1,1 @@
+"""Kinline beside a minimal Pipecat bot, under the same load: `python -m benchmarks.speed`."""
