@@ -22,9 +22,10 @@ async def test_the_bot_hears_the_microphone_and_answers(start, visit):
     kinline = await start(twilio={}, stt={}, tts={})
     page = await visit(kinline, "/#/try-call")
     await page.get_by_role("button", name="Start the call").click()
-    talk = page.get_by_role("log")
-    await expect(talk.locator(".caller").first).to_contain_text("all morning", timeout=80_000)
-    await expect(talk.locator(".caller + li").first).to_be_visible(timeout=30_000)
+    # The file loops from when the microphone opens, so the call may be answered mid-sentence.
+    heard = page.get_by_role("log").locator(".caller", has_text="all morning").first
+    await expect(heard).to_be_visible(timeout=80_000)
+    await expect(heard.locator("~ li:not(.caller)").first).to_be_visible(timeout=30_000)
     await page.get_by_role("button", name="9 Help").click()
     assert (await kinline.alert_with(level="emergency"))["test"]
     await check_page(page)
