@@ -60,8 +60,10 @@ class Answers:
         if not meant:
             return say("is_over")
         alert, to = meant[0]
-        is_theirs = alert.acknowledged_by == to.to
-        if not reply.code and (len(meant) > 1 or (reply.wish == "resolve" and not is_theirs)):
+        is_plain = reply.wish == "take" or (
+            alert.acknowledged_by == to.to and reply.closes_an_alert
+        )
+        if not reply.code and (len(meant) > 1 or not is_plain):
             return say("say_which", alerts=listed)
         if reply.wish == "resolve":
             return await self._resolve(alert, to, reply.outcome)

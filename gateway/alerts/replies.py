@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 from memory.text import fold, normalised
+from personas.crisis.rules import screen
 from personas.languages import packs
 
 _CODE = re.compile(r"(?<!\d)\d{4}(?!\d)")
@@ -14,6 +15,11 @@ class Reply(NamedTuple):
     wish: Literal["take", "resolve"] | None
     code: str | None
     outcome: str = ""
+
+    @property
+    def closes_an_alert(self) -> bool:
+        """An outcome may tell of a danger that is over. Without a code it may be a plea."""
+        return self.wish == "resolve" and bool(self.code or not screen(self.outcome))
 
 
 def read_reply(words: str, codes: Collection[str]) -> Reply:

@@ -4,13 +4,13 @@ Orders, and answers to what the programme has texted, are dealt with here. Where
 hold a chat, whatever else a person writes is left to that.
 """
 
-import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from enum import Enum
 from typing import Final
 
 from gateway.alerts.alert import CALLS, Report
+from gateway.alerts.messages import reply_code
 from gateway.alerts.replies import read_reply
 from gateway.alerts.reports import make_report
 from gateway.hints import Hints
@@ -74,7 +74,7 @@ class Texts:
         if reply := await self._vouch(number, relatives, words):
             return reply
         reply = await self._from_responder(number, words)
-        is_order = reply and read_reply(re.sub(r"\d{4}", "", words), ()).wish == "resolve"
+        is_order = reply and read_reply(words, self._reply_codes()).closes_an_alert
         is_stranger = not (people or relatives)
         if is_order or (is_stranger and (reply or self._is_a_responder(number))):
             return reply
@@ -121,6 +121,9 @@ class Texts:
             told = _as_told(words, lost)
             await self._records.desk.report(self._report(number, people, found, told))
         return _warning(self._scene(number, people, words), found, lost=lost)
+
+    def _reply_codes(self) -> list[str]:
+        return [reply_code(alert) for alert in self._records.desk.recent()]
 
     def _is_a_responder(self, number: str) -> bool:
         """Their stray replies must not make a caller of them."""

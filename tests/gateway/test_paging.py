@@ -137,6 +137,29 @@ async def test_a_daughter_takes_and_resolves_it_by_text(kinline, carrier):
     assert events == ["opened", "escalated", "acknowledged", "line", "resolved"]
 
 
+@pytest.mark.parametrize(
+    "plea", ["Done all I can, she is not breathing", "完成了，可是她没有呼吸了"]
+)
+async def test_a_plea_that_begins_with_done_closes_nothing(kinline, carrier, plea):
+    await kinline.enrol()
+    await kinline.raise_alert()
+    text, _ = await paged(carrier, SUSAN)
+    await carrier.text_in(SUSAN, code_in(text), kinline.url)
+    assert "911" in await carrier.text_in(SUSAN, plea, kinline.url)
+    alert = await kinline.alert_with(state="open", level="emergency")
+    assert plea in alert["words"]
+
+
+@pytest.mark.parametrize("outcome", ["Done, she is up", "{code} done, she had fallen"])
+async def test_an_outcome_closes_an_alert_and_raises_no_other(kinline, carrier, outcome):
+    await kinline.enrol()
+    await kinline.raise_alert()
+    text, _ = await paged(carrier, SUSAN)
+    await carrier.text_in(SUSAN, code_in(text), kinline.url)
+    assert "closed" in await carrier.text_in(SUSAN, outcome.format(code=code_in(text)), kinline.url)
+    assert not await kinline.alerts()
+
+
 async def test_neither_an_automatic_reply_nor_a_stranger_takes_it(staffed, carrier):
     await staffed.raise_alert()
     text, _ = await paged(carrier, ANA)
