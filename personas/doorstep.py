@@ -17,7 +17,7 @@ from memory.call import AnsweredBy
 from memory.text import count_words, fold, join, most_of
 from personas import listening
 from personas.bot import Scene, our_last_words
-from personas.dialogue import Heard
+from personas.dialogue import Decision, Heard
 from personas.languages import pack_of, packs
 from personas.pack import Pack, Pickup
 from personas.pickups import name_in, pickup_in
@@ -76,6 +76,12 @@ class Step:
     words: str | None = None  # None lets the conversation answer
     hang_up: bool = False
     grave_news: bool = False
+
+    def gives_way_to(self, decision: Decision) -> bool:
+        """Safety comes before who is speaking. A recording is asked no safety question."""
+        if self.door.answered_by in ("voicemail", "screening"):
+            return bool(decision.watch.crisis)
+        return bool(decision.watch.crisis or decision.watch.asking or decision.request)
 
 
 def first_door(

@@ -1,7 +1,9 @@
-"""What a conversation tells the programme: that they were there, their doses, and a referral."""
+"""What a conversation tells the programme: that they were there, their doses and their wishes."""
+
+from datetime import timedelta
 
 from gateway.journal import Journal, Referred
-from gateway.outreach.entries import DoseAnswered, InTouch
+from gateway.outreach.entries import DoseAnswered, GoingAway, InTouch, OptedOut, SaidToBeGone
 from memory.basics import now
 from memory.call import Call
 from memory.diary import Proof
@@ -9,6 +11,7 @@ from personas.bot import Move, Scene
 from personas.countries import services
 from personas.doorstep import Door
 from personas.doses import Dose
+from personas.requests import Request
 
 
 class Attendance:
@@ -43,6 +46,18 @@ class Attendance:
         if self._asked_about:
             change = DoseAnswered.saying(words, self._asked_about, scene.pack)
             await self._journal.write_about(call, change)
+
+    async def requested(self, call: Call, scene: Scene, request: Request) -> None:
+        if request.stop_calling == "confirmed" and not scene.shared_line:
+            await self._journal.write_about(call, OptedOut())
+        if request.away_until:
+            tomorrow = scene.now.date() + timedelta(days=1)
+            await self._journal.write_about(
+                call, GoingAway(start=tomorrow, until=request.away_until)
+            )
+
+    async def said_to_be_gone(self, call: Call) -> None:
+        await self._journal.write_about(call, SaidToBeGone(at=now()))
 
 
 def _proof(call: Call) -> Proof:

@@ -6,10 +6,8 @@ commit  stores the caller's turn and adopts the draft
 said    stores what the caller really heard of it
 """
 
-import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from datetime import timedelta
 
 from gateway.alerts.alert import CALLS, Alert, AlertLevel
 from gateway.conversation.alarm import Alarm
@@ -20,13 +18,12 @@ from gateway.conversation.opening import Opening
 from gateway.conversation.reception import Reception
 from gateway.conversation.replier import Replier
 from gateway.conversation.stopwatch import Stopwatch
-from gateway.journal import CallSaved, Forgotten, Noticed, TurnAdded
-from gateway.outreach.entries import GoingAway, OptedOut, SaidToBeGone
+from gateway.conversation.transcript import Transcript, brief, brief_turn
+from gateway.journal import CallSaved, Forgotten, Noticed
 from gateway.records.records import Records
-from memory.basics import FORGOTTEN, now, shorten
+from memory.basics import now
 from memory.call import Call
 from memory.call_log import Turn
-from memory.forgetting import scrub_record
 from memory.memories import NewMemory
 from memory.person import Person
 from memory.redaction import Redaction
@@ -46,8 +43,6 @@ from personas.requests import Request
 from personas.talk.agenda import has_reminder_to_give
 from personas.talk.lines import DOORSTEP
 from personas.wishes import Forget
-
-_LONG_TEXT = 2000  # characters; more is shortened for the bot
 
 _COMPANION = Replier(OfflineCompanion(), 1)
 
@@ -71,8 +66,7 @@ class Conversation:
             on_standby = records.standby.find(call.who) or records.standby.household(call.who)
         self._alarm = Alarm(call, person or on_standby, records.desk)
         self._hearing = Hearing(records.screener, self._pass_on, self._take_late)
-        self._redacting = asyncio.Lock()
-        self._turns: list[Turn] = []
+        self._transcript = Transcript(call, records.journal)
         self._watch = self._alarm.rejoin()
         self._owes_answer = self._watch.asking is not None  # from a conversation that broke off
         self._late: Heard | None = None  # a second opinion that has yet to be acted on
@@ -81,7 +75,6 @@ class Conversation:
         self._timings: dict[str, int] = {}  # of the turn that is being answered
         self._latency = records.latency
         self._opening = Opening()
-        self._known_until = 0  # turns before this are not put in doubt again
         self.is_closed = False
         self._reception, self._attendance = reception, Attendance(records.journal)
         if reception.door and self._is_watching:
@@ -141,29 +134,29 @@ class Conversation:
         return greeting
 
     def draft(self, heard: Heard) -> Draft:
-        brief = replace(heard, text=shorten(heard.text, _LONG_TEXT))
-        language = language_to_answer(brief.text, self.scene.language)
+        short = replace(heard, text=brief(heard.text))
+        language = language_to_answer(short.text, self.scene.language)
         if heard.key or heard.lost or not self._speaks(language):
             language = self.scene.language
-        turns = (*self.scene.turns, Turn(role="caller", text=brief.text))
+        turns = (*self.scene.turns, Turn(role="caller", text=short.text))
         scene = replace(self.scene, turns=turns, language=language)
         door, step = self._reception.door, None
         if not self._is_watching:
-            step = self._reception.answer(brief, replace(self.scene, language=language))
+            step = self._reception.answer(short, replace(self.scene, language=language))
         if step and step.words:
-            decision = dialogue.decide(self._watch, brief, scene, self._alarm.state)
-            if not _comes_first(decision, step):
+            decision = dialogue.decide(self._watch, short, scene, self._alarm.state)
+            if not step.gives_way_to(decision):
                 return self._at_the_door(heard, step, self._reception.view(scene, step.door))
             door = door.in_an_emergency() if door and decision.watch.crisis else door
         elif step:
             door = step.door
         scene = self._reception.view(scene, door)
         let_in = self.scene.unverified and not scene.unverified
-        brief = replace(brief, key=None) if let_in else brief
-        decision = dialogue.decide(self._watch, brief, scene, self._alarm.state)
+        short = replace(short, key=None) if let_in else short
+        decision = dialogue.decide(self._watch, short, scene, self._alarm.state)
         if (let_in or self._opening.greeting) and self.call.greeting and not decision.words:
             decision = replace(decision, words=self.call.greeting)
-        of_a_dose = not self._is_watching and bool(dialogue.dose_answer(brief.text, scene))
+        of_a_dose = not self._is_watching and bool(dialogue.dose_answer(short.text, scene))
         ours = of_a_dose or has_reminder_to_give(scene)  # which is left to no other bot
         draft = self._draft(heard, decision, scene, _COMPANION if ours else None)
         return replace(draft, door=door, of_a_dose=of_a_dose)
@@ -219,12 +212,12 @@ class Conversation:
             await self._forget(heard, decision.forget)
         elif heard:
             await self.note(heard, denied=decision.denied)
-            await self._tell_staff(shorten(heard.text, _LONG_TEXT), decision.request)
+            await self._tell_staff(brief(heard.text), decision.request)
         if heard and draft.of_a_dose:
             await self._attendance.answered(self.call, self.scene, heard.text)
         if heard and draft.grave_news:
             await self._alert(Screening(), f"[from somebody else] {heard.text}")
-            await self._journal.write_about(self.call, SaidToBeGone(at=now()))
+            await self._attendance.said_to_be_gone(self.call)
         await self._attendance.confirm(self.call, self.scene, self._reception.door, last=False)
 
     async def redact(self, redaction: Redaction) -> None:
@@ -241,9 +234,8 @@ class Conversation:
             prompt_context=redaction.scrub_context(self.scene.prompt_context),
             recall=recall_the_rest,
         )
-        async with self._redacting:
-            await asyncio.to_thread(scrub_record, self.call, list(self._turns), redaction)
-        self.scene = replace(self.scene, turns=tuple(map(_brief, self._turns)))
+        await self._transcript.redact(redaction)
+        self.scene = replace(self.scene, turns=self._transcript.for_a_bot)
 
     def refresh(self, person: Person) -> None:
         self._alarm.person, context = person, person.prompt_context
@@ -256,9 +248,8 @@ class Conversation:
         self._alarm.who = self._alarm.who.model_copy(update={"id": None})
         self._alarm.person = None
         self._reception.dismiss()
-        for turn in self._turns:
-            turn.text = FORGOTTEN
-        turns = tuple(map(_brief, self._turns))
+        self._transcript.blank()
+        turns = self._transcript.for_a_bot
         self.scene = replace(
             self.scene, person=None, prompt_context="", anonymous=True, turns=turns
         )
@@ -318,12 +309,13 @@ class Conversation:
             await self._break_off()
             await self._attendance.confirm(self.call, self.scene, self._reception.door, last=True)
         finally:
-            async with self._redacting:
-                self._hearing.mark_late_findings(self._turns)
-                ended = self.call.model_copy(update={"status": "completed", "ended_at": now()})
-                if (door := self._reception.door) and self.call.channel == "voice":
-                    ended.answered_by = door.answered_by
-            await self._journal.write_about(ended, CallSaved(call=ended, turns=self._turns))
+            door = self._reception.door if self.call.channel == "voice" else None
+            await self._transcript.save(
+                self._hearing.mark_late_findings,
+                status="completed",
+                ended_at=now(),
+                answered_by=door.answered_by if door else self.call.answered_by,
+            )
 
     @property
     def _is_watching(self) -> bool:
@@ -336,19 +328,13 @@ class Conversation:
         return replace(draft, door=step.door, grave_news=step.grave_news)
 
     async def _pass_through(self, door: Door | None) -> None:
-        """What was said before a change of speaker is no longer known to be the caller's."""
         was_hidden, before = self.scene.unverified, self._reception.door
         self._reception.adopt(door)
         self.scene = self._reception.view(self.scene, self._reception.door)
         if self.scene.unverified == was_hidden:
             return
-        for turn in (
-            self._turns[self._known_until :]
-            if was_hidden or not (before and before.is_beyond_doubt)
-            else ()
-        ):
-            turn.overheard = turn.role == "caller" and not turn.kinds
-        self._known_until = len(self._turns)
+        was_certain = not was_hidden and before and before.is_beyond_doubt
+        self._transcript.change_speaker(doubt_the_last=not was_certain)
         if (person := self._reception.person) and not self.call.who.id:
             self.call.who = self._alarm.who = person.caller.reached_at(self.call.who)
             self.call.prompt_context, self._alarm.person = person.prompt_context, person
@@ -385,12 +371,8 @@ class Conversation:
     async def _tell_staff(self, words: str, request: Request | None) -> None:
         """Only they can change a record, and a wish not to be called is worth a visit."""
         stopping, labels = request and request.stop_calling, to_review(words, self.scene)
-        if stopping == "confirmed" and not self.scene.shared_line:
-            await self._journal.write_about(self.call, OptedOut())
-        if request and request.away_until:
-            tomorrow = self.scene.now.date() + timedelta(days=1)
-            away = GoingAway(start=tomorrow, until=request.away_until)
-            await self._journal.write_about(self.call, away)
+        if request:
+            await self._attendance.requested(self.call, self.scene, request)
         if labels or stopping == "asked":
             await self._alarm.ask_for_review(self.scene, labels or [CALLS], words)
         elif stopping:
@@ -442,17 +424,5 @@ class Conversation:
         await self._alarm.sound(self.scene, found, words, at_least, insistent=insistent)
 
     async def _add(self, turn: Turn) -> None:
-        self._turns.append(turn)
-        self.scene = replace(self.scene, turns=(*self.scene.turns, _brief(turn)))
-        await self._journal.write_about(self.call, TurnAdded(index=len(self._turns) - 1, turn=turn))
-
-
-def _comes_first(decision: Decision, step: Step) -> bool:
-    """Before the question of who is speaking. A recording is asked no safety question."""
-    if step.door.answered_by in ("voicemail", "screening"):
-        return bool(decision.watch.crisis)
-    return bool(decision.watch.crisis or decision.watch.asking or decision.request)
-
-
-def _brief(turn: Turn) -> Turn:
-    return turn.model_copy(update={"text": shorten(turn.text, _LONG_TEXT)})
+        self.scene = replace(self.scene, turns=(*self.scene.turns, brief_turn(turn)))
+        await self._transcript.add(turn)
