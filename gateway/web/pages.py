@@ -5,6 +5,8 @@ from pathlib import Path
 
 from aiohttp import web
 
+from gateway.web.widget import serve_widget
+
 STATIC = Path(__file__).parent / "static"
 
 _FILES = {"/": "console.html", "/oncall": "oncall.html", "/me": "me.html"}
@@ -22,7 +24,7 @@ _HEADERS = {
 
 def serve_pages(app: web.Application) -> None:
     app.add_routes([web.get(path, serving(name)) for path, name in _FILES.items()])
-    app.add_routes([web.get("/widget.js", _serve_widget)])
+    app.add_routes([web.get("/widget.js", serve_widget)])
     app.add_routes([web.static("/static", STATIC)])
     app.on_response_prepare.append(_add_headers)
 
@@ -32,14 +34,6 @@ def serving(name: str) -> Callable[[web.Request], Awaitable[web.StreamResponse]]
         return web.FileResponse(STATIC / name)
 
     return serve
-
-
-async def _serve_widget(_: web.Request) -> web.StreamResponse:
-    """With no charset, a script is read in the encoding of the page that loads it."""
-    headers = {"Content-Type": "text/javascript; charset=utf-8", "Vary": "Accept-Encoding"}
-    response = web.FileResponse(STATIC / "widget.js", headers=headers)
-    response.enable_compression()
-    return response
 
 
 async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:

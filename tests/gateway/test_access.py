@@ -238,7 +238,7 @@ async def test_what_is_public_says_nothing_of_any_caller(everything):
     for route in PUBLIC - {"GET /static"}:
         status, body = await ask(everything, route, None)
         assert status == 200 and "Wilberforce" not in str(body) and KEY not in str(body), route
-    assert (await everything.http("GET", "/static/widget.js", key=None))[0] == 200
+    assert (await everything.http("GET", "/static/lib/dom.js", key=None))[0] == 200
     assert (await everything.http("GET", "/static/..%2Fpages.py", key=None))[0] in (403, 404)
 
 

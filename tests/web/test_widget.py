@@ -122,6 +122,16 @@ async def test_it_is_small_and_sent_compressed(kinline):
         assert len(gzip.compress(await response.read())) < 15_000
 
 
+async def test_it_is_sent_again_only_if_it_has_changed(kinline):
+    async def fetch(version):
+        headers = {"If-None-Match": version}
+        async with aiohttp.request("GET", f"{kinline.url}/widget.js", headers=headers) as response:
+            return response.status, response.headers["ETag"]
+
+    status, version = await fetch('"older"')
+    assert status == 200 and await fetch(version) == (304, version)
+
+
 async def test_a_reply_streams_and_is_announced_only_when_whole(widget, bot):
     bot.may_finish.clear()
     await widget.say("toast")
