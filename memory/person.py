@@ -82,6 +82,12 @@ class Person(Card):
         return self.caller.display_name or (learnt if isinstance(learnt, str) else None)
 
     @property
+    def familiar_name(self) -> str | None:
+        """What they like to be called. Staff and contacts are always told `name`."""
+        nickname = self.content("identity").get("nickname")
+        return (nickname.strip() if isinstance(nickname, str) else None) or self.name
+
+    @property
     def mood(self) -> float | None:
         felt = [(call.started_at, call.metadata.mood) for call in self.last_calls]
         felt += [

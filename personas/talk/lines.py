@@ -103,7 +103,8 @@ class Lines:
         return wording.format(at=at, hour=at.hour % 12 or 12)
 
     def _usual_slots(self) -> dict[str, object]:
-        script, now, name = self.script, self.now, self.scene.caller_name
+        script, now, person = self.script, self.now, self.scene.person
+        name = person and person.familiar_name
         return {
             "bot": self.scene.persona.name,
             "you": script.addressed.format(name=name) if name else "",

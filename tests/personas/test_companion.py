@@ -47,6 +47,13 @@ async def test_it_greets_by_name_and_says_that_it_is_an_ai():
         assert "May" in greeting and "AI" in greeting
 
 
+@pytest.mark.parametrize(("nickname", "name"), [("Maggie", "Maggie"), (" ", "May"), (["M"], "May")])
+async def test_it_greets_by_a_nickname_if_there_is_one(nickname, name):
+    who = may()
+    who.documents["identity"], _ = revise(None, {"nickname": nickname}, "test", MONDAY)
+    assert name in await Talk(person=who).greet()
+
+
 async def test_a_stranger_is_told_what_is_kept_and_who_is_told_and_is_asked_their_name():
     talk = Talk(person=None)
     greeting = await talk.greet()
