@@ -21,6 +21,7 @@ from gateway.conversation.turn_taking import Event, Fragment, SpeechStarted, Tur
 from gateway.settings import Settings
 from personas.bot import HangUp, Transfer
 from personas.dialogue import Heard
+from personas.languages import usual_language
 from personas.listening import is_filler
 
 log = logging.getLogger(__name__)
@@ -177,7 +178,7 @@ class VoiceCall:
     ) -> Heard | None:
         conversation, scene = self._conversation, self._conversation.scene
         stored = scene.person.caller.language if scene.person else None
-        language = stored or scene.persona.language or self._settings.language
+        language = usual_language(scene.person, scene.persona.language or self._settings.language)
         urgent = conversation.may_be_in_danger
         with conversation.stopwatch.timing("recognise"):
             words = await self._medium.words_in(

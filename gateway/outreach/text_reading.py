@@ -8,7 +8,7 @@ from memory.basics import now
 from memory.person import Person
 from memory.text import count_words, fold
 from personas.doses import Dose, doses_due, find_record, read_answer
-from personas.languages import DEFAULT_LANGUAGE, pack_of, packs, usual_language
+from personas.languages import packs
 from personas.pack import Pack, Programme
 from personas.patterns import Pattern
 from personas.pickups import name_in
@@ -31,19 +31,19 @@ def names_another(people: list[Person], words: str) -> bool:
     return bool(theirs) and any(found) and not any(name.search(fold(words)) for name in theirs)
 
 
-def answers_a_reminder(person: Person, words: str, chat_spoke_at: datetime | None) -> bool:
+def answers_a_reminder(
+    person: Person, words: str, pack: Pack, chat_spoke_at: datetime | None
+) -> bool:
     """A bare yes or no answers whichever wrote last, the reminder or the chat."""
-    pack = _pack_of(person, words)
-    doses, answer = asked_about(person, words), read_answer(words, pack)
+    doses, answer = asked_about(person, words, pack), read_answer(words, pack)
     if not doses or answer == "unknown":
         return False
     plain = answer == "twice" or pack.facts.mentions.search(fold(words))
     return bool(plain) or not chat_spoke_at or chat_spoke_at < doses[0].due_at
 
 
-def asked_about(person: Person, words: str) -> list[Dose]:
+def asked_about(person: Person, words: str, pack: Pack) -> list[Dose]:
     """The doses in the latest reminder, if these words can be an answer about them."""
-    pack = _pack_of(person, words)
     of_medicine = pack.facts.mentions.search(fold(words))
     records = [(dose, find_record(person, dose)) for dose in doses_due(person.caller, now())]
     sent = [(dose, its) for dose, its in records if its and its.reminder in ("sent", "heard")]
@@ -55,7 +55,3 @@ def asked_about(person: Person, words: str) -> list[Dose]:
         return answer == "twice" or since_taken or (report == "unknown" and answer != "unknown")
 
     return [d for d, its in sent if d.due_at == latest and (of_medicine or is_news(its.report))]
-
-
-def _pack_of(person: Person, words: str) -> Pack:
-    return pack_of(words, packs()[usual_language(person, DEFAULT_LANGUAGE)])

@@ -33,7 +33,7 @@ from personas.crisis.words import emergency_number
 from personas.dialogue import UNRECOGNISED
 from personas.doses import Answer, read_answer
 from personas.languages import language_to_answer, pack_of
-from personas.pack import ProgrammePhrase
+from personas.pack import Pack, ProgrammePhrase
 from personas.talk.lines import Lines
 
 _LOOK_UP_SECONDS = 1
@@ -138,7 +138,8 @@ class Texts:
             return True
         if not words.strip() or (not thread.spoke_at and names_another(people, words)):
             return False
-        if any(answers_a_reminder(each, words, thread.spoke_at) for each in people):
+        pack = self._pack_of(people, words)
+        if any(answers_a_reminder(each, words, pack, thread.spoke_at) for each in people):
             return False
         if len(people) == 1 and fits(lambda its: its.all_well, words):
             await self._write(people[0], InTouch(proof="text", at=now()))
@@ -194,10 +195,11 @@ class Texts:
         self, number: str, people: list[Person], found: Screening, words: str
     ) -> str | None:
         """Outside a chat no safety question can be asked, so a mere guess goes to staff too."""
-        asked = [(each, doses) for each in people if (doses := asked_about(each, words))]
+        pack = self._pack_of(people, words)
+        asked = [(each, doses) for each in people if (doses := asked_about(each, words, pack))]
         people = [person for person, _ in asked] or people
         scene = self._scene(number, people, words)
-        answer: Answer = read_answer(words, pack_of(words, scene.pack)) if asked else "unknown"
+        answer: Answer = read_answer(words, pack) if asked else "unknown"
         found |= emergency(Kind.OVERDOSE) if answer == "twice" else Screening()
         if found:
             await self._records.desk.report(self._report(number, people, found, words))
@@ -230,6 +232,9 @@ class Texts:
         country = country_of(number) or settings.region
         persona = self._records.cast.persona_for(person)
         return Scene("chat", language, country, person=person, persona=persona)
+
+    def _pack_of(self, people: list[Person], words: str) -> Pack:
+        return pack_of(words, self._scene(None, people[:1], words).pack)
 
     def _report(
         self, number: str | None, people: list[Person], found: Screening, words: str

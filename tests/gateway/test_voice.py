@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from adapters.speech import audio
+from gateway.conversation.sound import Sound
 from personas.bot import HangUp
 from tests.support.bots import ScriptedBot
 from tests.support.running import MAY, turns
@@ -366,6 +367,24 @@ async def test_a_mandarin_speaker_is_recognised_and_answered_in_mandarin(start, 
         "large",
         "Bearer secret",
     ]
+
+
+async def test_the_recogniser_expects_the_language_of_their_last_call(
+    kinline, ring, say, monkeypatch
+):
+    expected, recognise = [], Sound.words_in
+
+    def noting(sound, fragment, language, **how):
+        expected.append((language, how["sure"]))
+        return recognise(sound, fragment, language, **how)
+
+    monkeypatch.setattr(Sound, "words_in", noting)
+    await kinline.enrol()
+    await kinline.talk("我昨天晚上睡得很好")
+    await kinline.wrapped_up()
+    await say(await ring(kinline), "今天天气不错")
+    await eventually(lambda: expected)
+    assert expected[0] == ("zh", False)
 
 
 async def test_safety_words_are_spoken_over_a_voice_that_never_stops(
