@@ -139,6 +139,13 @@ def answer_silence(door: Door, scene: Scene, *, sound: bool) -> Step:
     return Step(door, join([_introduction(door, scene), question(door, pack), keys]))
 
 
+def sounds_recorded(door: Door, heard: Heard, scene: Scene) -> bool:
+    """For a crisis, in which nobody is hung up on. `scene` does not have the turn yet."""
+    early = sum(turn.role == "caller" for turn in scene.turns) < _GREETING_TURNS
+    pickup = door.ours and early and pickup_in(heard.text, door.resident.name, scene.pack)
+    return pickup == "voicemail"
+
+
 def _take_on_trust(door: Door, heard: Heard, pickup: Pickup | None, scene: Scene) -> Step | None:
     pack = pack_of(heard.text, scene.pack)
     others = ("another", "fetching", "elsewhere") if door.ours else ("another",)

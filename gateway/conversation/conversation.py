@@ -206,6 +206,8 @@ class Conversation:
             await self._alarm.note_line(self.scene, "restored")
         if heard and decision.denied:
             await self._note_denial(decision.denied, heard)
+        if heard and self.in_crisis and self._reception.sounds_recorded(heard, self.scene):
+            await self._alarm.add_words(self.scene, "[this sounds like voicemail]")
         if decision.welfare:
             await self._alert(Screening(), "[no words, three times running]", "welfare")
         if heard and decision.forget:

@@ -62,6 +62,9 @@ class Reception:
     def answer_silence(self, scene: Scene, *, sound: bool) -> Step | None:
         return doorstep.answer_silence(self.door, scene, sound=sound) if self.door else None
 
+    def sounds_recorded(self, heard: Heard, scene: Scene) -> bool:
+        return bool(self.door and doorstep.sounds_recorded(self.door, heard, scene))
+
     def adopt(self, door: Door | None) -> None:
         self.door, self._digits = door if self._household else None, ""
 

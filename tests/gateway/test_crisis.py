@@ -145,6 +145,23 @@ async def test_a_line_dropped_in_a_crisis_is_rung_back_once_by_two_replicas(
     assert [dict(request)["To"] for request in carrier.requests] == [MAY]
 
 
+@pytest.mark.parametrize(
+    ("words", "is_marked"),
+    [("Please leave a message after the tone", True), ("I'm still on the floor", False)],
+)
+async def test_the_nurse_is_told_if_voicemail_answers_a_ring_back(
+    kinline, cut_off, say, words, is_marked
+):
+    again = await cut_off(FALLEN, "911")
+    await again.answer()
+    await kinline.alert_with(line="restored")
+    await say(again, words)
+    await again.hang_up()
+    await kinline.wrapped_up(count=2)
+    (alert,) = await kinline.alerts()
+    assert words in alert["words"] and ("sounds like voicemail" in alert["words"]) == is_marked
+
+
 async def test_somebody_who_keeps_hanging_up_is_rung_only_twice(kinline, cut_off, carrier):
     for first in (True, False):
         call = await (cut_off(FALLEN, "911") if first else carrier.next_ringing())

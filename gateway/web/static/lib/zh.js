@@ -42,7 +42,7 @@ export default {
   "Away": "外出",
   "Away from": "外出日期",
   "Back on": "返回日期",
-  "Back on the line": "已重新接通",
+  "The line is open again": "已重新接通",
   "Backup": "后备",
   "Bleeding": "出血",
   "Breathing": "呼吸困难",

@@ -11,7 +11,7 @@ const STEADY_MS = 800; // a press sooner than this after a move was meant for an
 
 const lineStates = () => ({
   dropped: t("Cut off, and being rung back"),
-  restored: t("Back on the line"),
+  restored: t("The line is open again"),
   lost: t("No longer on the line"),
   transferred: t("Put through to a responder"),
 });
