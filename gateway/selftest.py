@@ -19,8 +19,6 @@ from personas.languages import DEFAULT_LANGUAGE, pack_of, packs
 from personas.pack import Pack
 from personas.persona import Persona
 
-_PAGE = 100
-
 
 @dataclass
 class Check:
@@ -34,7 +32,7 @@ async def run_checks(records: Records) -> AsyncIterator[Check]:
         problems = [each async for each in _talk_to(persona, pack, shared, records)]
         yield Check(f"persona {name}, in {pack.code}", problems)
     callers, labels, count = Check("callers"), set(BUILT_IN), 0
-    while people := await records.people.page(_PAGE, count):
+    async for people in records.people.everyone():
         count += len(people)
         for person in people:
             labels |= set(map(meaning_of, own_labels(person)))

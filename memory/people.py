@@ -90,11 +90,15 @@ class People:
     async def read(self, ids: list[str]) -> list[Person]:
         return await self.store.read_many(map(person_key, ids), Person)
 
+    async def everyone(self) -> AsyncIterator[list[Person]]:
+        """A batch at a time, the longest known first."""
+        async for ids in self._batches():
+            yield await self.read(ids)
+
     async def cards(self) -> AsyncIterator[list[Card]]:
         """Everybody's, a batch at a time."""
-        ids = await self.store.run("ZRANGE", EVERYONE, 0, -1)
-        for start in range(0, len(ids), BATCH):
-            yield await self.read_cards(ids[start : start + BATCH])
+        async for ids in self._batches():
+            yield await self.read_cards(ids)
 
     async def read_cards(self, ids: list[str]) -> list[Card]:
         found = await self.store.run_many(("HMGET", person_key(each), *CARD) for each in ids)
@@ -239,6 +243,11 @@ class People:
             with suppress(StoreDown):  # whoever missed it reads everybody on reconnecting
                 await self.store.publish(DETAILS_CHANGED, caller_id)
         return results[-1]
+
+    async def _batches(self) -> AsyncIterator[list[str]]:
+        ids = await self.store.run("ZRANGE", EVERYONE, 0, -1)
+        for start in range(0, len(ids), BATCH):
+            yield ids[start : start + BATCH]
 
     async def _read(self, caller_id: str) -> Person | None:
         person = await self.store.read(person_key(caller_id), Person)

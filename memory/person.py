@@ -9,7 +9,7 @@ from pydantic_core import from_json, to_json
 
 from memory.basics import Record, Timestamp
 from memory.call_log import LoggedCall
-from memory.callers import Caller, Enrolment, KeyFact, Medication
+from memory.callers import Caller, Contact, Enrolment, KeyFact, Medication
 from memory.diary import Diary
 from memory.documents import DATE, Content, DocType, Document
 from memory.errors import BadInput, NotFound
@@ -146,6 +146,8 @@ class Person(Card):
             contacts = {contact.name for contact in self.caller.emergency_contacts}
             if stranger := next((name for name in note.to if name not in contacts), None):
                 raise BadInput(f"family_note.to: {stranger!r} is not one of their contacts")
+        elif "emergency_contacts" in changes:
+            self._follow_new_names(before.emergency_contacts)
         known = {fact.wording for fact in self.key_facts}
         for fact in enrolment.key_facts:
             if fact.wording not in known:
@@ -170,6 +172,15 @@ class Person(Card):
         calls.insert(0, call.model_copy(update={"transcript": None}))
         calls.sort(key=lambda each: each.started_at, reverse=True)
         self.last_calls = calls[:RECENT_CALLS]
+
+    def _follow_new_names(self, before: list[Contact]) -> None:
+        """The family note goes to contacts by name, and must not stop when one is corrected."""
+        if note := self.caller.family_note:
+            names = {each.phone: each.name for each in self.caller.emergency_contacts}
+            gone = (each for each in before if each.name not in names.values())
+            renamed = {each.name: names.get(each.phone, each.name) for each in gone}
+            to = [renamed.get(name, name) for name in note.to]
+            self.caller.family_note = note.model_copy(update={"to": to})
 
     def _reschedule(self, before: Caller, now: datetime) -> None:
         caller, diary = self.caller, self.diary

@@ -9,27 +9,19 @@ from time import strptime
 from zoneinfo import available_timezones
 
 from gateway.roster.vocabulary import meaning, words
-from memory.callers import DAYS, Medication
 from memory.text import normalised
 from personas.languages import language_code
 
 _LONGEST = 21_000  # characters, which is more than any field takes
 _HALF = r"(?P<half>[ap])\.? ?m\b\.?"
 _PART_OF_DAY = r"(?P<part>凌晨|早上|早晨|上午|中午|下午|傍晚|晚上|早|晚)"
-_TIME = re.compile(
+TIME = re.compile(
     rf"{_PART_OF_DAY}? ?(?<![\d.:])(?P<hour>\d\d?)"
     rf"(?: ?[点时h](?![a-z])(?:(?P<after>\d\d?)分?|(?P<thirty>半)|整|钟)?"
     r"|:(?P<minute>\d\d)(?::00)?(?!\d)"
     rf"|(?:\.(?P<dotted>\d\d))?(?= ?[ap]\.? ?m\b))(?: ?{_HALF})?|\b(?P<noon>noon|midday)\b",
     re.IGNORECASE | re.ASCII,
 )
-_ISO_DATE = r"\d{4}-\d\d-\d\d"
-_PERIOD = re.compile(rf"\b(?P<bound>from|until) (?P<day>{_ISO_DATE})", re.IGNORECASE)
-_AMOUNT = re.compile(r"(?<![A-Za-z\d])\d|[一两半][片粒颗]")
-_LINKS = re.compile(
-    r"(?i)(\b(at|and|on)\b|[@,，、&和()（）]|每|\s)*\0(\b(at|and|on)\b|[@,，、&和()（）\0]|\s)*"
-)
-_LOOSE_TIME = re.compile(r"(?i)(\bat|@) ?\d|\d:\d|[\d一两二三四五六七八九十]点|o.?clock")
 
 
 def is_blank(text: str) -> bool:
@@ -50,9 +42,9 @@ def time_of_day(text: str) -> str:
         minutes = round(float(text.replace(",", ".")) * 24 * 60)
         return f"{minutes // 60 % 24:02}:{minutes % 60:02}"
     text = re.sub(r"\A(\d\d?)\.(\d\d)\Z", r"\1:\2", text)
-    if not (found := _TIME.fullmatch(text)):
+    if not (found := TIME.fullmatch(text)):
         raise ValueError("it is not clearly a time of day; write it as 09:00 or 9am")
-    return _time(found)
+    return clock_time(found)
 
 
 def day(text: str) -> date:
@@ -102,31 +94,7 @@ def zone(text: str) -> str:
     raise ValueError("it is not clearly one time zone; use a name such as America/New_York")
 
 
-def medication(text: str) -> Medication:
-    """Such as "amlodipine 5 mg at 8am and 8:30pm on Mon, Thu until 2027-03-04"."""
-    period = {each["bound"].lower(): day(each["day"]) for each in _PERIOD.finditer(text)}
-    text = _PERIOD.sub("\0", text.replace("：", ":"))
-    times = [_time(each) for each in _TIME.finditer(text)]
-    text = _TIME.sub("\0", text)
-    days = [meaning("days", each["day"]) for each in _weekdays().finditer(text)]
-    text = _LINKS.sub(" ", _weekdays().sub("\0", text))
-    if _LOOSE_TIME.search(text):
-        raise ValueError("a time is not clear; write it as 08:00 or 8am")
-    amount = _AMOUNT.search(text := " ".join(text.split()))
-    name, dose = (text[: amount.start()], text[amount.start() :]) if amount else (text, "")
-    if not (name.strip() or dose):
-        raise ValueError("a medicine has no name; put a semicolon only between medicines")
-    return Medication(
-        name=name.strip(" ,，") or dose,
-        dose=(name.strip() and dose) or None,
-        times=sorted(set(times)),
-        days=[each for each in DAYS if each in days],
-        start=period.get("from"),
-        end=period.get("until"),
-    )
-
-
-def _time(found: re.Match[str]) -> str:
+def clock_time(found: re.Match[str]) -> str:
     if found["noon"]:
         return "12:00"
     hour, half, part = int(found["hour"]), (found["half"] or "").lower(), found["part"] or ""
@@ -138,7 +106,7 @@ def _time(found: re.Match[str]) -> str:
         minute > 59
         or hour > 23
         or (half and not 1 <= hour <= 12)
-        or (part[-2:] == "晚上" and hour == 12)
+        or ("晚" in part and (hour == 12 or hour < 4))
     ):
         raise ValueError(f"{found[0].strip()!r} is not a time of day")
     if half or part == "凌晨" or (late and hour < 12):
@@ -152,9 +120,3 @@ def _zones() -> dict[str, str]:
     names = sorted(each for each in available_timezones() if "/" in each and "Etc/" not in each)
     cities = {name.rpartition("/")[2].lower(): name for name in names if not name.startswith("US/")}
     return cities | {name.lower(): name for name in [*names, "UTC"]}
-
-
-@cache
-def _weekdays() -> re.Pattern[str]:
-    names = sorted((word for day, its in words("days").items() for word in (day, *its)), key=len)
-    return re.compile(rf"(?<![a-z])(?P<day>{'|'.join(reversed(names))})s?(?![a-z])", re.IGNORECASE)

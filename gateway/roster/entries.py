@@ -10,8 +10,9 @@ from pydantic import ValidationError
 
 from gateway.roster import cells
 from gateway.roster.exporting import allergies_of, medicines_of, read_back
+from gateway.roster.medicines import medication
 from gateway.roster.sheets import UNCALCULATED, Rows, headings_at
-from gateway.roster.vocabulary import column, words
+from gateway.roster.vocabulary import column, meaning, words
 from gateway.validation import bad_input
 from memory.basics import now, one_line, shorten
 from memory.callers import Consent, Contact, Handle
@@ -81,11 +82,11 @@ class Entry:
         fields: dict[str, Any] = {}
         if not (person and self.allergies == read_back(allergies_of(person))):
             fields["key_facts"] = [
-                {"label": "allergy", "content": each} for each in cells.items(self.allergies)
+                {"label": "allergy", "content": each} for each in _listed(self.allergies)
             ]
         if self.medicines and not (person and self.medicines == read_back(medicines_of(person))):
             try:
-                fields["medications"] = list(map(cells.medication, cells.items(self.medicines)))
+                fields["medications"] = list(map(medication, _listed(self.medicines)))
             except ValidationError as error:
                 raise BadInput(f"medications: {bad_input(error)}") from None
             except ValueError as error:
@@ -226,3 +227,7 @@ def _joined(first: list[str], last: list[str]) -> str:
 def _consent(answer: bool | date) -> Consent | None:
     at = now() if isinstance(answer, bool) else datetime.combine(answer, time(), UTC)
     return Consent(given_at=at, how="roster") if answer else None
+
+
+def _listed(text: str) -> list[str]:
+    return [each for each in cells.items(text) if not meaning("none", each)]

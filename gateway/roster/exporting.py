@@ -16,7 +16,6 @@ from personas.facts.record import allergies
 
 Format = Literal["csv", "xlsx"]
 
-_PAGE = 100
 _AS_THEY_ARE = (
     "timezone",
     "language",
@@ -33,7 +32,7 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 
 async def export_roster(people: People, kind: Format) -> bytes:
     listed: list[tuple[dict[str, str], list[Contact]]] = []
-    while page := await people.page(_PAGE, len(listed)):
+    async for page in people.everyone():
         listed += [(_cells(person), person.caller.emergency_contacts) for person in page]
     return await asyncio.to_thread(lambda: (_csv if kind == "csv" else _xlsx)(_rows(listed)))
 

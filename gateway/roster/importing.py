@@ -94,8 +94,10 @@ class _Planner:
             person = await self._by_id(entry) or self._among(there, entry)
             enrolment = self._enrolment(entry, person)
             known = person.caller.addresses if person else []
+            was = person and person.caller.status
             new = [str(each.address) for each in entry.numbers if each.address not in known]
             await self._check_free(new if person else new[1:], entry)
+            changes = not person or _would_change(person, enrolment) or _renumbers(entry, person)
         except BadInput as error:
             field, _, reason = str(error).partition(": ")
             return self._table.refuse(entry.row, field.partition(".")[0], reason)
@@ -106,12 +108,12 @@ class _Planner:
         shares = bool(there) or any(
             len(self._names_at[each.address]) > 1 for each in entry.numbers[:1]
         )
-        was, status = person and person.caller.status, entry.fields.get("status")
+        status = entry.fields.get("status")
         if was and status and status != was:
             self.status_changes.append(
                 {"row": entry.row, "name": entry.name, "from": was, "to": status}
             )
-        if not person or new or _would_change(person, enrolment):
+        if changes:
             who = person.caller.handle if person else None
             self.writes.append(_Write(entry, who, enrolment, shares))
         return None
@@ -186,14 +188,20 @@ def _would_change(person: Person, enrolment: Enrolment) -> bool:
     return person.caller.updated_at != before
 
 
+def _renumbers(entry: Entry, person: Person) -> bool:
+    """With a new number, or another of theirs as the main one."""
+    listed, known = [each.address for each in entry.numbers], person.caller.addresses
+    return bool(listed) and (listed[0] != known[0] or not set(listed) <= set(known))
+
+
 async def _write(people: People, write: _Write) -> None:
     numbers = write.entry.numbers
     if write.who or not write.shares:
         person = await people.enrol(write.who or numbers[0], write.enrolment)
     else:
         person = await people.add(numbers[0], write.enrolment)
-    listed = [str(each.address) for each in numbers]
-    if not set(listed) <= set(person.caller.addresses):
+    if _renumbers(write.entry, person):
+        listed = [str(each.address) for each in numbers]
         await people.readdress(person.caller.handle, partial(_addresses, listed), shared=True)
 
 

@@ -11,12 +11,14 @@ from hypothesis import strategies as st
 
 from gateway.roster import cells
 from gateway.roster.entries import Table
+from gateway.roster.medicines import medication
 from gateway.roster.sheets import read_rows
 from memory.callers import DAYS, Medication
 from memory.errors import BadInput, StoreDown
-from memory.people import People
+from memory.people import EVERYONE, People
 from tests.support.running import HERS, KEY, MAY, everything_in
 
+BILL = "+12025550177"
 HEADINGS = ["Name", "Phone", "Time zone", "Language", "Call time", "Allergies", "Medicines"]
 HEADINGS += ["Contact name", "Contact phone", "Consent"]
 RENEE = ["Renée Müller", "(202) 555-0123", "Eastern", "English", "9am", "Penicillin; nuts"]
@@ -144,8 +146,19 @@ def test_times(text, wanted):
         *((cells.day, each) for each in ("3/4/2027", "3/4/27", "46000")),
         *((cells.zone, each) for each in ("CST", "GMT", "UTC+8")),
         *(
-            (cells.medication, each)
-            for each in ("aspirin at 8", "aspirin 8:5", "8am", "阿司匹林 八点")
+            (medication, each)
+            for each in (
+                *("aspirin at 8", "aspirin 8:5", "8am", "阿司匹林 八点", "paracetamol every 6h"),
+                *(
+                    "warfarin 5mg 6pm except Sunday",
+                    "warfarin, not Sunday 6pm",
+                    "华法林 除周日 晚6点",
+                ),
+                *("digoxin 8am every other Monday", "iron every other day 8am", "铁剂 隔天 早8点"),
+                *("methotrexate weekly 9am", "alendronate 8am once a week", "iron 8am on weekdays"),
+                *("安定 1片 晚12点", "安定 晚上1点", "insulin 10 units 8am 6 units 6pm"),
+                *("metformin 500mg 8am, aspirin 75mg 6pm", "metformin 8am, aspirin 75mg"),
+            )
         ),
         (cells.consent, "maybe"),
     ],
@@ -169,7 +182,51 @@ def test_what_is_ambiguous_is_refused(read, text):
     )
 )
 def test_a_medicine_reads_back_as_it_was_written(medicine):
-    assert cells.medication(medicine.described) == medicine
+    assert medication(medicine.described) == medicine
+
+
+@pytest.mark.parametrize(
+    ("text", "read"),
+    [
+        ("warfarin 5mg at 6pm Mon-Wed", "warfarin 5mg at 18:00 on Mon, Tue, Wed"),
+        ("warfarin (6pm, Saturday to Monday)", "warfarin at 18:00 on Mon, Sat, Sun"),
+        ("华法林 周一至周三 晚6点", "华法林 at 18:00 on Mon, Tue, Wed"),
+        ("methotrexate 10mg weekly 9am every Monday", "methotrexate 10mg weekly at 09:00 on Mon"),
+        ("iron 1 tablet 8am/8pm, with food", "iron 1 tablet with food at 08:00, 20:00"),
+        ("iron 8am with food until 2027-03-04", "iron with food at 08:00 until 2027-03-04"),
+        ("paracetamol 500mg every 6 hours", "paracetamol 500mg every 6 hours"),
+    ],
+)
+def test_a_medicine_as_people_write_it(text, read):
+    assert medication(text).described == read
+
+
+@pytest.mark.parametrize("nothing", ["None", "NKDA", "无"])
+def test_none_is_no_allergy_and_no_medicine(nothing):
+    rows = [["name", "phone", "allergies", "medicines"], ["May", MAY, nothing, nothing]]
+    ((_, _, fields),) = entries(as_csv(rows))
+    assert fields["key_facts"] == fields["medications"] == []
+
+
+async def test_a_second_number_can_become_the_main_one(kinline):
+    for phones in ([MAY, BILL], [BILL, MAY]):
+        await upload(kinline, [["name", "phone", "other phones"], ["May", *phones]])
+        assert (await kinline.get(HERS))["caller"]["phone"] == phones[0]
+
+
+@pytest.mark.parametrize(("phone", "told"), [("202-555-0145", "Susan Lee"), (BILL, "Susan")])
+async def test_the_family_note_follows_a_renamed_contact_and_no_stranger(kinline, phone, told):
+    headings = ["name", "phone", "contact", "contact phone"]
+    await upload(kinline, [headings, ["May", MAY, "Susan", "202-555-0145"]])
+    await kinline.post(HERS, family_note={"to": ["Susan"]})
+    await upload(kinline, [headings, ["May", MAY, "Susan Lee", phone]])
+    assert (await kinline.get(HERS))["caller"]["family_note"]["to"] == [told]
+
+
+async def test_an_id_with_no_record_does_not_make_an_export_repeat_anybody(kinline, store):
+    await store.run("ZADD", EVERYONE, 0, "person_gone")
+    await kinline.enrol()
+    assert len(entries(await download(kinline, "csv"))) == 1
 
 
 async def test_importing_twice_changes_nothing(kinline, store):
