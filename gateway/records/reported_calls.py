@@ -55,7 +55,7 @@ class ReportedCalls:
             metadata=Notes(summary_given=bool(end.summary)),
         )
         refusal = None
-        with suppress(StoreDown):
+        with suppress(StoreDown, SharedNumber):
             refusal = await self._wrap_up.refusal(who, entry)
         if entry.transcript:
             await self._screen(who, entry, enrol=refusal is None)
@@ -72,7 +72,7 @@ class ReportedCalls:
         if not (found and recent):
             return
         person = None
-        with suppress(StoreDown):
+        with suppress(StoreDown, SharedNumber):
             person = await (
                 self._people.enrol(who, Enrolment()) if enrol else self._people.find(who)
             )

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from memory.basics import now
+from memory.callers import Enrolment, Handle
 from tests.support.running import KEY, MAY
 
 CALLER = "/v1/caller/%2B12025550123"
@@ -154,6 +155,15 @@ async def test_a_transcript_sent_twice_is_logged_screened_and_reflected_on_once(
     assert answer["document_versions"] == {"soul": 1, "identity": 1, "memory": 1}
     assert [call["call_id"] for call in await kinline.calls()] == ["theirs"]
     assert len((await kinline.get("/v1/alerts?state=all"))["alerts"]) == 1
+
+
+@pytest.mark.parametrize("call", [{}, {"call_id": "call_" + "0" * 20}])
+async def test_a_transcript_that_a_shared_number_cannot_log_still_alerts(kinline, call):
+    await kinline.enrol()
+    await kinline.gateway.records.people.add(Handle(phone=MAY), Enrolment(display_name="Bill"))
+    call["transcript"] = [{"role": "caller", "text": "I have fallen and can't get up"}]
+    assert (await kinline.http("POST", f"{CALLER}/call-end", call))[0] == 409
+    await kinline.alert_with(level="emergency", kinds=["fall"])
 
 
 async def test_an_old_call_raises_no_alert_and_is_dated_in_the_callers_zone(kinline):
