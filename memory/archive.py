@@ -47,7 +47,7 @@ class DocumentHistory(Input):
         )
 
 
-class CallRecord(Input):
+class ArchivedCall(Input):
     """A call as it was placed or answered. Its turns are here only until it is logged."""
 
     call: Call
@@ -62,7 +62,7 @@ class Archive(Input):
     memories: list[Memory]
     documents: dict[DocType, DocumentHistory]
     calls: list[LoggedCall]
-    call_records: list[CallRecord]
+    call_records: list[ArchivedCall]
     applied: list[str]
     rapport: Rapport = Rapport()
     diary: Diary = Diary()
@@ -97,7 +97,7 @@ async def export(dossier: Dossier, calls: Calls, subjects: list[str], at: Timest
             content=document.content, history=entries
         )
     records = [
-        CallRecord(call=call, turns=await calls.turns(call.id))
+        ArchivedCall(call=call, turns=await calls.turns(call.id))
         for call in await calls.about(subjects)
     ]
     return Archive.model_construct(

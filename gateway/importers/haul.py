@@ -41,7 +41,7 @@ class Haul:
                 known = len(memories.by_id)
                 for memory, at, name in self.memories:
                     # Or importing again would bring back one that has been forgotten.
-                    if at is None or await dossier.is_first(stable_id("import", f"{at} {name}")):
+                    if await dossier.is_first(stable_id("import", f"{at} {name}")):
                         memories.save(memory, _on_their_clock(at, dossier))
             calls = [call for call in self.calls if await _is_news(dossier, call)]
             for call in calls:

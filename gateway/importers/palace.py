@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from gateway.importers.haul import Found, Haul
-from memory.basics import Name, Text
+from memory.basics import Name, Text, stable_id
 from memory.memories import NewMemory, Source
 
 
@@ -24,9 +24,10 @@ class Palace(BaseModel):
     memories: list[_Memory]
 
     def haul(self) -> Haul:
-        haul = Haul()
+        haul, file = Haul(), stable_id("file", self.model_dump_json())
         for index, each in enumerate(self.memories):
             fields = each.model_dump(exclude={"id", "created_at"}, exclude_none=True)
             memory = NewMemory(**fields, source=Source(by="import"))
-            haul.memories.append(Found(memory, each.created_at, str(each.id or index)))
+            name = str(each.id or index) if each.created_at else f"{file} {index}"
+            haul.memories.append(Found(memory, each.created_at, name))
         return haul

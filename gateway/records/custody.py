@@ -89,8 +89,9 @@ class Custody:
         subjects = await self._people.subjects(person) if person else [str(who.subject)]
         if who.address and not person:
             await self._people.release(who.address)
-        loose = _loose_ids(await self._calls.about(subjects), await self._alerts.about(subjects))
-        if not (person or loose or await self._calls.about(subjects)):
+        calls = await self._calls.about(subjects)
+        loose = _loose_ids(calls, await self._alerts.about(subjects))
+        if not (person or loose or calls):
             await self._compaction.run_if_due()  # an erasure may have failed at its very last step
             raise UnknownCaller
         await self._compaction.request()

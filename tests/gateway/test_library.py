@@ -152,6 +152,15 @@ async def test_a_palace_keeps_its_importance_tags_and_times_and_is_imported_once
     assert await memory.memories(MAY) == []
 
 
+async def test_an_undated_memory_is_not_brought_back_nor_taken_for_another(bring_in, memory):
+    first, second = ({"memories": [{"content": each}]} for each in ("Likes tea", "Keeps bees"))
+    await bring_in("memories", first)
+    await memory.forget(MAY, (await memory.memories(MAY))[0]["id"])
+    for palace in (first, second):
+        await bring_in("memories", palace)
+    assert [each["content"] for each in await memory.memories(MAY)] == ["Keeps bees"]
+
+
 async def test_a_pasm_state_folder_brings_facts_doses_contacts_crises_and_talk(bring_in, memory):
     state = {"agent_id": "lin", "state": {"persona": PERSONA}}
     outcome = await bring_in("agent_state", state, episodes=EPISODES)
