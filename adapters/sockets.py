@@ -18,6 +18,15 @@ async def next_payload(socket: web.WebSocketResponse) -> str | bytes | None:
         return message.data if message.type in (WSMsgType.TEXT, WSMsgType.BINARY) else None
 
 
+async def send_within(
+    seconds: float, socket: web.WebSocketResponse, frame: bytes, kind: WSMsgType
+) -> None:
+    """A frame that cannot be sent is dropped. Whoever reads the socket learns that it has ended."""
+    with suppress(ConnectionError, TimeoutError):
+        async with asyncio.timeout(seconds):
+            await socket.send_frame(frame, kind)
+
+
 async def close_within(
     seconds: float, socket: web.WebSocketResponse, code: int = WSCloseCode.OK, reason: str = ""
 ) -> None:

@@ -17,7 +17,7 @@ from gateway.bots import OwnBot
 from gateway.conversation.chat import Message, MessageId
 from gateway.draining import catching_sigterm, drain_when
 from gateway.library import Json, Memory, who_is, words_of
-from gateway.server import local_url, serving
+from gateway.server import public_url_of, serving
 from gateway.service import Gateway, open_gateway
 from gateway.settings import load_settings
 from gateway.validation import from_fields, given
@@ -166,7 +166,7 @@ class _Line:
 async def open_companion(caller: str, **settings: Any) -> AsyncIterator[Companion]:
     """It needs no running gateway, and listens on no port. Settings are as for `open_memory`."""
     chosen = await asyncio.to_thread(load_settings, **settings)
-    url = chosen.public_url or local_url(chosen.host, chosen.port)
+    url = public_url_of(chosen)
     async with open_gateway(chosen, url, None, speaks=False) as gateway:
         companion = Companion(gateway, caller)
         try:

@@ -43,6 +43,10 @@ async def serving(
                 await runner.cleanup()
 
 
+def public_url_of(settings: Settings) -> str:
+    return settings.public_url or local_url(settings.host, settings.port)
+
+
 def local_url(host: str, port: int) -> str:
     """Where this machine can reach a gateway that listens on that address."""
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)

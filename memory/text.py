@@ -111,3 +111,7 @@ def _cut(text: str) -> list[str]:
 @cache
 def _simplifier() -> opencc.OpenCC:
     return opencc.OpenCC("tw2s")  # t2s would leave 睡不著 unfolded
+
+
+def ends_in_a_question(text: str) -> bool:
+    return text.rstrip().endswith(("?", "？"))

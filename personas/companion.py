@@ -7,7 +7,7 @@ the caller heard, so a question that they talked over is asked again.
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import replace
 
-from memory.text import fold, join
+from memory.text import ends_in_a_question, fold, join
 from personas import recollection
 from personas.bot import HangUp, Move, Piece, Scene
 from personas.languages import pack_of
@@ -59,7 +59,7 @@ def parting(text: str, say: Lines) -> list[Move]:
 def afterword(scene: Scene, said: str, *, leaving: bool) -> list[Move]:
     """A dose that is due, to follow another bot's reply unless that has asked something itself."""
     dose = agenda.dose_to_mention(Lines(scene), "dose_reminder" if leaving else "dose")
-    return [dose] if dose and (leaving or not said.rstrip().endswith(("?", "？"))) else []
+    return [dose] if dose and (leaving or not ends_in_a_question(said)) else []
 
 
 def fixed_answer(text: str, scene: Scene) -> str | None:

@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 from memory.confidential import is_confidential
-from memory.text import count_words, fold, sentences
+from memory.text import count_words, ends_in_a_question, fold, sentences
 from personas.languages import packs
 from personas.pack import Pack
 
@@ -12,9 +12,7 @@ _TRAILING_OFF = ("...", "…", ",", "，", "、", "-", "—")
 
 
 def is_question(text: str, pack: Pack) -> bool:
-    return text.rstrip().endswith(("?", "？")) or bool(
-        pack.understanding.question.search(fold(text))
-    )
+    return ends_in_a_question(text) or bool(pack.understanding.question.search(fold(text)))
 
 
 def is_put_to_us(sentence: str, pack: Pack) -> bool:
@@ -103,7 +101,7 @@ def is_filler(text: str) -> bool:
 def is_unfinished(text: str) -> bool:
     """A recogniser gives most things a full stop, so that is no sign either way."""
     text = text.rstrip()
-    if text.endswith(("?", "？")):
+    if ends_in_a_question(text):
         return False
     ending = fold(text[-80:])
     return text.endswith(_TRAILING_OFF) or any(
@@ -113,9 +111,9 @@ def is_unfinished(text: str) -> bool:
 
 def is_whole_answer(text: str, our_words: str) -> bool:
     """A question of theirs, or a brief answer to one of ours."""
-    if text.rstrip().endswith(("?", "？")):
+    if ends_in_a_question(text):
         return True
-    return our_words.endswith(("?", "？")) and any(
+    return ends_in_a_question(our_words) and any(
         pack.understanding.whole_answer.search(fold(text[:200])) for pack in packs().values()
     )
 

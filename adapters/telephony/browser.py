@@ -1,13 +1,12 @@
 """A line to a browser. Binary frames are 16-bit PCM: theirs at any rate, and ours at 8 kHz."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
 import orjson
 from aiohttp import WSMsgType, web
 
-from adapters.sockets import close_within, next_payload
+from adapters.sockets import close_within, next_payload, send_within
 from adapters.speech import audio
 from adapters.telephony.line import Audio, Clear, Key, Mark
 
@@ -51,6 +50,4 @@ class BrowserLine:
         await close_within(_SEND_SECONDS, self._socket)
 
     async def _send(self, frame: bytes, kind: WSMsgType) -> None:
-        with suppress(ConnectionError, TimeoutError):
-            async with asyncio.timeout(_SEND_SECONDS):
-                await self._socket.send_frame(frame, kind)
+        await send_within(_SEND_SECONDS, self._socket, frame, kind)

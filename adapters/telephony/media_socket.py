@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 from aiohttp import WSMsgType, web
 
-from adapters.sockets import REFUSED, close_within, next_payload
+from adapters.sockets import REFUSED, close_within, next_payload, send_within
 from memory.errors import Refused
 
 log = logging.getLogger(__name__)
@@ -72,12 +72,10 @@ class MediaSocket:
         return self._lenience
 
     async def send(self, frame: Frame | bytes) -> None:
-        with suppress(ConnectionError, TimeoutError):
-            async with asyncio.timeout(_SEND_SECONDS):
-                if isinstance(frame, bytes):
-                    await self.response.send_frame(frame, WSMsgType.BINARY)
-                else:
-                    await self.response.send_frame(orjson.dumps(frame), WSMsgType.TEXT)
+        if isinstance(frame, bytes):
+            await send_within(_SEND_SECONDS, self.response, frame, WSMsgType.BINARY)
+        else:
+            await send_within(_SEND_SECONDS, self.response, orjson.dumps(frame), WSMsgType.TEXT)
 
     async def close(self) -> None:
         await close_within(_SEND_SECONDS, self.response)

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import AliasChoices, Field, model_validator
 
 from gateway.alerts.alert import Alert, AlertLevel
-from gateway.alerts.reports import make_report
+from gateway.alerts.reports import report_outside_a_call
 from gateway.records.records import Records
 from memory.basics import Input, Name, Text, new_id, stable_id
 from memory.callers import Handle
@@ -50,10 +50,9 @@ async def raise_by_hand(records: Records, new: NewAlert, idempotency_key: str | 
     report_id = stable_id("report", idempotency_key) if idempotency_key else new_id("report")
     if earlier := next((a for a in records.desk.recent() if report_id in a.report_ids), None):
         return earlier
-    report = make_report(report_id, who, scene, found, new.words, new.level)
-    report.id, report.call_id, report.by, report.test = report_id, None, new.by, new.test
+    report = report_outside_a_call(report_id, who, scene, found, new.words, new.level)
+    report.by, report.test = new.by, new.test
     report.ladder, report.insistent = new.ladder or report.ladder, True
-    del report.snapshot["channel"], report.snapshot["last_turns"]
     alert = records.desk.known(await records.desk.report(report) or "")
     assert alert
     return alert

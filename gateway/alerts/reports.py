@@ -59,6 +59,14 @@ def make_report(
     )
 
 
+def report_outside_a_call(
+    report_id: str, who: Handle, scene: Scene, found: Screening, words: str, at_least: AlertLevel
+) -> Report:
+    report = make_report(report_id, who, scene, found, words, at_least)
+    del report.snapshot["channel"], report.snapshot["last_turns"]
+    return report.model_copy(update={"id": report_id, "call_id": None})
+
+
 def briefing(person: Person) -> Briefed:
     caller = person.caller
     return Briefed(

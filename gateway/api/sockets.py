@@ -18,7 +18,7 @@ Holder = TypeVar("Holder")
 SOCKETS = web.AppKey("sockets", set["JsonSocket"])
 
 LARGEST_FRAME = 2**20
-_HELLO_SECONDS = 10
+HELLO_SECONDS = 10
 _SEND_SECONDS = 10
 
 
@@ -44,7 +44,7 @@ class JsonSocket:
     ) -> Holder | None:
         """For a hello that holds more than a token."""
         try:
-            async with asyncio.timeout(_HELLO_SECONDS):
+            async with asyncio.timeout(HELLO_SECONDS):
                 holder = check(shape.model_validate(await self._receive()))
         except (TimeoutError, EOFError, ValidationError, BadInput, Refused):
             await self.close(REFUSED, "The first frame must be a hello with a valid token.")

@@ -2,15 +2,15 @@
 
 import asyncio
 from contextlib import suppress
-from typing import Literal
 
 from aiohttp import web
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field, ValidationError
 
 from adapters.sockets import REFUSED, close_within, next_payload
 from adapters.telephony.browser import BrowserLine
 from gateway.api.access import socket_account, until_revoked
 from gateway.api.requests import gateway_of
+from gateway.api.sockets import HELLO_SECONDS, LARGEST_FRAME, Hello
 from gateway.background import Background
 from gateway.conversation.sound import Sound
 from gateway.conversation.voice import VoiceCall
@@ -19,29 +19,29 @@ from gateway.speech import Speech
 from memory.basics import new_id, now
 from memory.call import TRIAL, Call
 from memory.callers import Handle
-from memory.errors import Forbidden, KinlineError, Refused, SpeechFailed
+from memory.errors import KinlineError, Refused, SpeechFailed
 
-_HELLO_SECONDS = 10
+_FIRST_FRAME = "The first frame must be a hello from an admin or a coordinator."
 
 
-class _Hello(BaseModel):
-    type: Literal["hello"]
-    token: str
+class _Hello(Hello):
     rate: int = Field(ge=8000, le=192_000)
 
 
 async def socket(request: web.Request) -> web.WebSocketResponse:
     gateway = gateway_of(request)
-    response = web.WebSocketResponse(heartbeat=20, max_msg_size=2**20, compress=False, timeout=1)
+    response = web.WebSocketResponse(
+        heartbeat=20, max_msg_size=LARGEST_FRAME, compress=False, timeout=1
+    )
     await response.prepare(request)
     try:
-        async with asyncio.timeout(_HELLO_SECONDS):
+        async with asyncio.timeout(HELLO_SECONDS):
             hello = _Hello.model_validate_json(await next_payload(response) or "")
         account = socket_account(request, hello.token)
         if account.role not in ("admin", "coordinator"):
-            raise Forbidden("Only an admin or a coordinator may try a call.")
+            raise Refused(_FIRST_FRAME)
     except (TimeoutError, ValidationError, Refused):
-        await close_within(1, response, REFUSED, "The first frame must be a valid hello.")
+        await close_within(1, response, REFUSED, _FIRST_FRAME)
         return response
     line, tasks = BrowserLine(response, hello.rate), Background()
 

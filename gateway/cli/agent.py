@@ -5,12 +5,10 @@ from typing import Any
 import aiohttp
 
 from gateway.agents import require_mcp
-from gateway.cli.client import Client
+from gateway.cli.running import local_client
 from gateway.encoding import equip
-from gateway.keys import admin_key
 from gateway.outreach.dialler import CallRequest
 from gateway.records.records import open_records
-from gateway.server import local_url
 from gateway.settings import Settings
 from memory.errors import Unavailable
 
@@ -20,7 +18,7 @@ async def serve_stdio(settings: Settings, only: str | None) -> None:
     from gateway.agents.server import make_server
     from gateway.agents.tools import Tools
 
-    gateway = Client(local_url(settings.host, settings.port), admin_key(settings))
+    gateway = local_client(settings)
 
     async def dial(wanted: CallRequest) -> dict[str, Any]:
         """Only a gateway can hold the call."""

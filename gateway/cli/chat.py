@@ -11,9 +11,9 @@ from websockets import ConnectionClosed
 from gateway.background import Background
 from gateway.cli.chat_commands import obey
 from gateway.cli.client import Client, Socket
+from gateway.cli.running import local_client
 from gateway.cli.terminal import show, show_reply, typed_lines
-from gateway.keys import admin_key
-from gateway.server import local_url, serving
+from gateway.server import serving
 from gateway.settings import Settings
 
 
@@ -71,7 +71,7 @@ def _prompt() -> None:
 @asynccontextmanager
 async def _running_gateway(settings: Settings) -> AsyncIterator[Client]:
     """The gateway that these settings describe, or one of our own on the same data."""
-    client = Client(local_url(settings.host, settings.port), admin_key(settings))
+    client = local_client(settings)
     try:
         running = "screening" in await client.request("GET", "/health")
     except (aiohttp.ClientError, TimeoutError, ValueError, LookupError):

@@ -12,17 +12,20 @@ import uvloop
 from gateway.cli.client import Client
 from gateway.keys import admin_key
 from gateway.server import local_url
-from gateway.settings import load_settings
+from gateway.settings import Settings, load_settings
 
 GatewayUrl = Annotated[str | None, typer.Option("--url", help="A gateway on another machine.")]
+
+
+def local_client(settings: Settings) -> Client:
+    return Client(local_url(settings.host, settings.port), admin_key(settings))
 
 
 def client_for(url: str | None) -> Client:
     if url and not url.startswith(("http://", "https://")):
         raise typer.BadParameter("it must start with http:// or https://", param_hint="--url")
     settings = load_settings()
-    base = url.rstrip("/") if url else local_url(settings.host, settings.port)
-    return Client(base, admin_key(settings))
+    return Client(url.rstrip("/"), admin_key(settings)) if url else local_client(settings)
 
 
 def run(command: Coroutine[Any, Any, None]) -> None:

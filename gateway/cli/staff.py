@@ -9,7 +9,7 @@ from gateway.cli.records import AsJson, perform
 from gateway.cli.terminal import show, show_labelled
 from gateway.keys import Keys
 from gateway.records.records import Records
-from gateway.server import local_url
+from gateway.server import public_url_of
 from gateway.staff.accounts import NewAccount
 from gateway.staff.sessions import Sessions
 from gateway.validation import from_fields
@@ -60,7 +60,7 @@ def revoke(name: str) -> None:
 async def _link(records: Records, name: str | None) -> str:
     settings = records.settings
     sessions = Sessions(await asyncio.to_thread(Keys, settings), records.accounts, records.store)
-    base = settings.public_url or local_url(settings.host, settings.port)
+    base = public_url_of(settings)
     return sessions.link(base, await records.accounts.get(name)) if name else sessions.link(base)
 
 

@@ -20,13 +20,13 @@ from gateway.messaging.links import handle_for, person_behind, scene_for
 from gateway.messaging.mailboxes import LEASE_SECONDS, Thread
 from gateway.messaging.text_chat import TextChat
 from gateway.messaging.voice_notes import VoiceNotes
-from gateway.outreach.permission import check_country
+from gateway.outreach.permission import may_reach
 from gateway.outreach.texts import FOR_THE_CHAT, Texts, is_shut
 from gateway.records.records import Records
 from memory.basics import new_id, now
 from memory.call import Call
 from memory.callers import Handle
-from memory.errors import CarrierFailed, Conflict
+from memory.errors import CarrierFailed
 from memory.person import Person
 from personas.languages import usual_language
 
@@ -210,16 +210,14 @@ async def send(
     card_button: str | None = None,
 ) -> bool:
     """Whether it went."""
+    if to.number and not may_reach(to.number, records.settings.dial_countries):
+        log.warning("A reply was not sent, since the number is outside DIAL_COUNTRIES")
+        return False
     try:
-        if to.number:
-            check_country(to.number, records.settings.dial_countries)
         if to.messenger not in messengers:
             raise CarrierFailed("That is not set up on this replica.")
         await messengers[to.messenger].reply(to, text, card_button)
     except CarrierFailed as error:
         log.error("A reply by %s was not sent. %s", to.messenger, error.for_log)
-    except Conflict:
-        log.warning("A reply was not sent, since the number is outside DIAL_COUNTRIES")
-    else:
-        return True
-    return False
+        return False
+    return True

@@ -8,6 +8,7 @@ from gateway.toml_files import read_as
 from memory.basics import Input
 from memory.call_log import Turn
 from memory.callers import Enrolment
+from memory.text import ends_in_a_question
 
 _ANSWERED_WITH = {
     **dict.fromkeys(("how", "after_topic"), "how"),
@@ -79,7 +80,7 @@ class Actor:
 
     def _answer(self, ours: Turn, unsaid: dict[str, str], on_her_news: bool) -> str | None:
         move = ours.moves[-1].partition(".")[0] if ours.moves else "more"
-        if move == "more" or not ours.text.endswith(("?", "？")):
+        if move == "more" or not ends_in_a_question(ours.text):
             return None
         written = (answer for words, answer in self._life.answers.items() if words in ours.text)
         field = _ANSWERED_WITH.get(move, "")

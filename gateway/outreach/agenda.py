@@ -4,11 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from gateway.outreach.permission import Hours, is_within
+from gateway.outreach.permission import Hours, is_within, may_reach
 from memory.call import Errand
 from memory.callers import Caller, Handle
 from memory.diary import Attempt, Day, DoseRecord
-from memory.phones import country_of
 
 HINDRANCES = ("opted_out", "no_consent", "no_timezone", "no_number", "country_not_allowed")
 
@@ -26,7 +25,7 @@ class Conditions:
         return [each for each in caller.numbers if self.reaches(str(each.phone))]
 
     def reaches(self, number: str) -> bool:
-        return not self.countries or country_of(number) in self.countries
+        return may_reach(number, self.countries)
 
     def hindrance(self, caller: Caller) -> str | None:
         """Why they cannot be rung or texted on a schedule, if they cannot."""

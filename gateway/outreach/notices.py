@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from gateway.alerts.alert import ABSENCE, OUTAGE, AlertCaller, AlertLevel, Report
 from gateway.alerts.changes import Eased, Unlisted
-from gateway.alerts.reports import make_report
+from gateway.alerts.reports import make_report, report_outside_a_call
 from gateway.outreach.outages import Outages
 from gateway.records.records import Records
 from memory.callers import Handle
@@ -64,12 +64,11 @@ class Notices:
         caller, language = person.caller, self._cast.language_for(person)
         country = country_of(caller.phone) or self._settings.region
         scene = Scene("voice", language, country, person=person)
-        report = make_report(notice.id, caller.handle, scene, Screening(), "", level)
-        del report.snapshot["channel"], report.snapshot["last_turns"]
-        report.snapshot["attempts"] = [each.model_dump(mode="json") for each in notice.attempts]
         wording = packs()[self._settings.language].paging.roll_call[str(notice.reason)]
-        words = wording.format(count=len(notice.attempts), by=notice.by)
-        return report.model_copy(update={"id": notice.id, "call_id": None, "words": f"[{words}]"})
+        words = f"[{wording.format(count=len(notice.attempts), by=notice.by)}]"
+        report = report_outside_a_call(notice.id, caller.handle, scene, Screening(), words, level)
+        report.snapshot["attempts"] = [each.model_dump(mode="json") for each in notice.attempts]
+        return report
 
     def _outage(self, person: Person, notice: Notice) -> Report:
         caller, settings = person.caller, self._settings

@@ -3,17 +3,20 @@
 from collections.abc import Collection
 from datetime import datetime, time
 
-from memory.basics import now
-from memory.callers import Caller, Enrolment
-from memory.errors import BadInput, Conflict
-from memory.phones import country_of, zone_of
+from memory.callers import Caller
+from memory.errors import Conflict
+from memory.phones import country_of
 
 Hours = tuple[time, time]
 
 
-def check_country(number: str, allowed: Collection[str]) -> None:
+def may_reach(number: str, countries: Collection[str]) -> bool:
     """With none listed, every country is allowed."""
-    if allowed and country_of(number) not in allowed:
+    return not countries or country_of(number) in countries
+
+
+def check_country(number: str, allowed: Collection[str]) -> None:
+    if not may_reach(number, allowed):
         raise Conflict(
             f"{number} is not in {', '.join(allowed)}, the countries that may be dialled.",
             code="country_not_allowed",
@@ -35,36 +38,10 @@ def check_calling_hours(caller: Caller, hours: Hours, moment: datetime) -> None:
     local = caller.local(moment).time()
     if caller.timezone and not is_within(hours, local):
         raise Conflict(
-            f"It is {local:%H:%M} for this caller, outside calling hours ({_written(hours)}). "
+            f"It is {local:%H:%M} for this caller, outside calling hours ({written(hours)}). "
             "Call later, or set urgent.",
             code="outside_calling_hours",
         )
-
-
-def check_schedule(new: Enrolment, caller: Caller | None, phone: str | None, hours: Hours) -> None:
-    """A schedule needs a time zone, so one is filled in if their number tells it."""
-    times = {"call_time": new.call_time, "family_note.at": new.family_note and new.family_note.at}
-    for field, at in times.items():
-        if at and not is_within(hours, time.fromisoformat(at)):
-            raise BadInput(f"{field}: {at} is outside calling hours ({_written(hours)})")
-
-    active = "status" in new.model_fields_set and new.status == "active"
-    if active and new.away_until and new.away_until > now().date():
-        raise BadInput("away_until: their status is active, so change that or leave this out")
-
-    for field, day in {"away_from": new.away_from, "away_until": new.away_until}.items():
-        is_new = day != getattr(caller, field, None)
-        stale = field == "away_until" and "status" not in new.model_fields_set
-        if day and is_new and ((day - now().date()).days > 366 or (stale and day < now().date())):
-            raise BadInput(f"{field}: {day} is not within the coming year")
-
-    def will_be(field: str) -> object:
-        return getattr(new if field in new.model_fields_set or not caller else caller, field)
-
-    if (will_be("call_time") or will_be("remind_by")) and not will_be("timezone"):
-        if not (zone := zone_of(phone)):
-            raise BadInput("timezone: a schedule needs one, and the number does not tell it")
-        new.timezone = zone
 
 
 def is_within(hours: Hours, local: time) -> bool:
@@ -73,5 +50,5 @@ def is_within(hours: Hours, local: time) -> bool:
     return start <= local < end if start < end else local >= start or local < end
 
 
-def _written(hours: Hours) -> str:
+def written(hours: Hours) -> str:
     return "-".join(f"{each:%H:%M}" for each in hours)

@@ -5,7 +5,7 @@ from typing import Any
 
 from gateway.alerts.plans import Plans
 from gateway.cast import Cast
-from gateway.outreach.permission import check_schedule
+from gateway.records.schedules import complete_schedule
 from gateway.records.shapes import AsOf, CallerQuery, NewCaller, NewHandle, NewNumber, Page
 from gateway.records.versions import current_document
 from gateway.settings import Settings
@@ -114,7 +114,7 @@ class Profiles:
     async def _check(self, enrolment: Enrolment, who: Handle, caller: Caller | None) -> None:
         normalise(enrolment, self._region)
         self._cast.check(enrolment.persona)
-        check_schedule(enrolment, caller, caller.phone if caller else who.phone, self._hours)
+        complete_schedule(enrolment, caller, caller.phone if caller else who.phone, self._hours)
         if enrolment.ladder:
             await self._plans.refresh()
             self._plans.check_ladder(enrolment.ladder)

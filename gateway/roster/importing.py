@@ -8,8 +8,8 @@ from difflib import SequenceMatcher
 from functools import partial
 from typing import Any, TypeVar
 
-from gateway.outreach.permission import check_schedule
 from gateway.records.records import Records
+from gateway.records.schedules import complete_schedule
 from gateway.roster.entries import Entry, Table
 from gateway.roster.sheets import read_rows
 from gateway.validation import from_fields
@@ -166,7 +166,7 @@ class _Planner:
         enrolment = from_fields(Enrolment, fields)
         self._records.cast.check(enrolment.persona)
         phone = entry.numbers[0].phone if entry.numbers else caller.phone if caller else None
-        check_schedule(enrolment, caller, phone, self._records.settings.calling_hours)
+        complete_schedule(enrolment, caller, phone, self._records.settings.calling_hours)
         return enrolment
 
     async def _check_free(self, addresses: list[str], entry: Entry) -> None:

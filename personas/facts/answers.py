@@ -2,7 +2,7 @@
 
 from memory.gist import mentions
 from memory.person import Person
-from memory.text import fold, join
+from memory.text import ends_in_a_question, fold, join
 from personas.bot import Scene, our_last_turn, our_last_words
 from personas.facts.questions import Lookup
 from personas.facts.record import (
@@ -98,5 +98,5 @@ def _is_for_memory(text: str, labels: list[str], scene: Scene) -> bool:
 
 def _is_answering(scene: Scene) -> bool:
     ours = our_last_turn(scene)
-    asked = ours and ours.moves and ours.text.endswith(("?", "？"))
+    asked = ours and ours.moves and ends_in_a_question(ours.text)
     return bool(ours and asked and ours.moves[-1] not in _OPEN_TO_ANYTHING)

@@ -6,6 +6,7 @@ from datetime import date, time, timedelta
 from functools import cached_property
 
 from memory.rapport import Rapport, Style
+from memory.text import ends_in_a_question
 from personas.bot import Move, Scene
 from personas.doses import Answer
 from personas.mood import LOW, mood_now
@@ -48,7 +49,7 @@ class Lines:
         """The wording that this caller has gone longest without hearing."""
         text = wordings[self.count(name) % len(wordings)].format(**self._usual_slots() | slots)
         worn = self.count(name) >= 2 * len(wordings)
-        return Move(name, text, waits=text.endswith(("?", "？")), worn=worn)
+        return Move(name, text, waits=ends_in_a_question(text), worn=worn)
 
     def about(self, mention: Mention, kind: str, wordings: Wordings) -> Move:
         return self.one_of(f"{kind}.{mention.subject.name}", wordings, **mention.slots)

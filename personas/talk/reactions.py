@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from memory.text import count_words, fold, join, sentences
+from memory.text import count_words, ends_in_a_question, fold, join, sentences
 from personas import dates, listening, noticing
 from personas.bot import Move
 from personas.languages import language_of, pack_of
@@ -57,7 +57,7 @@ def _own_lines(remark: Remark, say: Lines) -> list[Move]:
             name = f"cue.{number}"
             line = lines[say.count(name) % len(lines)]
             sympathy = [say.about(trouble, "hear", trouble.subject.say)] if trouble else []
-            return [*sympathy, Move(name, line, waits=line.endswith(("?", "？")))]
+            return [*sympathy, Move(name, line, waits=ends_in_a_question(line))]
     return []
 
 

@@ -142,8 +142,8 @@ async def test_a_frame_over_the_limit_closes_the_socket_and_what_came_before_is_
 
 
 async def test_a_socket_that_never_says_hello_is_closed(start, telnyx, monkeypatch):
-    monkeypatch.setattr(sockets, "_HELLO_SECONDS", 0.1)
-    monkeypatch.setattr(try_call, "_HELLO_SECONDS", 0.1)
+    monkeypatch.setattr(sockets, "HELLO_SECONDS", 0.1)
+    monkeypatch.setattr(try_call, "HELLO_SECONDS", 0.1)
     monkeypatch.setattr(media_socket, "_START_SECONDS", 0.1)
     kinline = await start(telnyx=telnyx.settings)
     for path in ("/v1/chat", "/v1/oncall", "/v1/try-call", "/telnyx/stream"):

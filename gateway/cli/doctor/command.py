@@ -16,7 +16,7 @@ from gateway.cli.doctor.store import check_store
 from gateway.cli.terminal import show_labelled, show_webhooks
 from gateway.messengers import open_messengers
 from gateway.screener import Screener
-from gateway.server import local_url
+from gateway.server import public_url_of
 from gateway.settings import Settings, load_settings
 from memory.errors import KinlineError, Unavailable
 
@@ -44,7 +44,7 @@ async def _examine() -> AsyncIterator[Finding]:
     carriers: dict[str, Carrier] = {}
     messengers: dict[str, Messenger] = {}
     async with aiohttp.ClientSession() as http:
-        url = settings.public_url or local_url(settings.host, settings.port)
+        url = public_url_of(settings)
         try:
             carriers = open_carriers(settings, url, http)
             messengers = open_messengers(settings, url, http)
