@@ -17,14 +17,14 @@ from gateway.conversation.sound import Sound
 from gateway.conversation.voice import VoiceCall
 from gateway.journal import WRITE_SECONDS, MachineSuspected, StatusReported
 from gateway.keys import TOKEN_SECONDS, Keys
-from gateway.outreach.permission import check_country
+from gateway.outreach.permission import may_reach
 from gateway.records.records import Records
 from gateway.settings import Settings
 from gateway.speech import Speech
 from memory.basics import new_id, now, stable_id
 from memory.call import UNDER_WAY, Call, Status
 from memory.callers import Handle
-from memory.errors import BadNumber, CarrierFailed, Conflict, Refused, StoreDown
+from memory.errors import BadNumber, CarrierFailed, Refused, StoreDown
 from memory.phones import country_of, read_phone
 from memory.store import within
 from memory.text import join
@@ -161,15 +161,17 @@ class Switchboard:
         try:
             await carrier.hang_up(carrier_call_id, answered=True)
         except CarrierFailed as error:
-            log.warning("Could not hang up at the carrier. %s", error)
+            log.warning("Could not hang up at the carrier. %s", error.for_log)
         await medium.close()
 
     async def _transfer(self, carrier: Carrier, carrier_call_id: str, number: str) -> bool:
+        if not may_reach(number, self._settings.dial_countries):
+            log.warning("Could not put a call through to a number outside DIAL_COUNTRIES")
+            return False
         try:
-            check_country(number, self._settings.dial_countries)
             await carrier.transfer(carrier_call_id, number)
-        except (CarrierFailed, Conflict) as error:
-            log.warning("Could not put a call through. %s", error)
+        except CarrierFailed as error:
+            log.warning("Could not put a call through. %s", error.for_log)
             return False
         return True
 

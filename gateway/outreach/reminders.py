@@ -44,10 +44,10 @@ def _remind(person: Person, record: DoseRecord, at: Conditions, agenda: Agenda) 
     if is_in_question(MEDICATION, person):
         return "withheld"
     outcomes = [each.outcome for each in record.attempts]
-    if not step.ring and "silent" in outcomes and outcomes[-1] != "confirmed":
-        raise_alarm(person, record.attempts, "silent")
     latest = LATE if at.allows(caller, at.now) else _LATE_AT_NIGHT
     if not step.ring or at.now - record.due_at > latest:
+        if "silent" in outcomes and outcomes[-1] != "confirmed":
+            raise_alarm(person, record.attempts, "silent")
         return "unheard" if record.attempts else "dropped"
     if step.at > at.now:
         agenda.wakes.append(step.at)

@@ -44,7 +44,8 @@ def confirm(card: Card, proof: Proof, at: datetime, by: str | None) -> None:
         if check_in and check_in.state in unsettled:
             check_in.settle("confirmed", proof, at)
             check_in.vouched_by = by
-    _stand_down(card, proof, by, at)
+    if not _has_been_missed_since(card, at):  # a spooled proof may come hours late
+        _stand_down(card, proof, by, at)
 
 
 def excuse(caller: Caller, day: date, at: Conditions) -> CheckIn | None:
@@ -63,7 +64,7 @@ def raise_alarm(
     """Once, though the same calls were made for a check-in and for several doses."""
     diary, last = card.diary, day if missed else attempts[-1].call_id
     notice = Notice(
-        id=stable_id("report", f"{card.caller.id} {last}"),
+        id=stable_id("report", f"{card.caller.id} {last} {diary.status_since}"),
         kind="not_rung" if missed else "unreached",
         attempts=attempts,
         reason=reason,
@@ -108,7 +109,8 @@ def _chase(card: Card, check_in: CheckIn, day: date, at: Conditions, agenda: Age
     stale = day != caller.local(at.now).date() and at.now - step.at > _OVERNIGHT
     if at.allows(caller, at.now) and not stale:
         return agenda.wants.append(Want("check_in", step.at, attempts))
-    return _give_up(card, check_in, day, at.now, missed=True)
+    silent = any(each.outcome == "silent" for each in attempts)  # which is news of them, not of us
+    return _give_up(card, check_in, day, at.now, missed=not silent)
 
 
 def _give_up(card: Card, check_in: CheckIn, day: date, now: datetime, *, missed: bool) -> None:
@@ -126,6 +128,13 @@ def _stand_down(card: Card, reason: str, by: str | None, at: datetime) -> None:
         diary.owed = [each for each in diary.owed if each.id not in diary.chasing]
         diary.owed.append(Notice(id=found, kind="found", reason=reason, by=by, ends=diary.chasing))
         diary.chasing = []
+
+
+def _has_been_missed_since(card: Card, moment: datetime) -> bool:
+    diary = card.diary
+    days = (each.due_at for each in diary.check_ins if each.state == "unaccounted")
+    calls = (each.at for dose in diary.doses for each in dose.attempts if each.outcome == "silent")
+    return any(each > moment for each in (*days, *calls))
 
 
 def _is_home(caller: Caller, today: date) -> bool:

@@ -119,16 +119,17 @@ class Scheduler:
 
     async def _act_on(self, visit: _Visit) -> None:
         person, agenda, caller = visit.person, visit.agenda, visit.person.caller
+        # Texts go first: they are stored as sent, and what follows may lose the store.
+        for dose in {each.due_at: each for each in agenda.texts}.values():
+            await self._start_text(self._remind, person, dose, visit.at)
+        if agenda.note:
+            await self._start_text(self._tell_family, person, agenda.note, visit.at)
         if visit.call:
             await self._dialler.ring_scheduled(visit.call, person)
         elif agenda.wants:
             want, number = agenda.wants[0], rounds.number_to_ring(person, agenda, visit.at)
             pressing = any(each.attempts or each.errand == "reminder" for each in agenda.wants)
             await self._lines.queue(caller.id, str(number.address), want.due_at, first=pressing)
-        for dose in {each.due_at: each for each in agenda.texts}.values():
-            await self._start_text(self._remind, person, dose, visit.at)
-        if agenda.note:
-            await self._start_text(self._tell_family, person, agenda.note, visit.at)
         for attempt in visit.settled:
             await self._outages.note(caller.id, attempt.outcome or "our_failure")
         absent = caller.is_absent_on(caller.local(visit.at.now).date())
@@ -177,7 +178,7 @@ class Scheduler:
         try:
             await self._pagers.text_at_most_once(number, words)
         except CarrierFailed as error:
-            log.error("A text could not be sent. %s", error)
+            log.error("A text could not be sent. %s", error.for_log)
             return False
         return True
 

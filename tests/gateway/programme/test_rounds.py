@@ -129,3 +129,58 @@ def test_whatever_happens_each_day_is_settled_within_hours_and_the_cap(
     for day in days:
         assert len(day.check_in.attempts) <= 4
         assert all(may.caller.local(each.at).date() == day.date for each in day.check_in.attempts)
+
+
+def advance(may, moment, outcome=None):
+    """One look at her, which settles any call. Returns the kinds of notice that are owed."""
+    for attempt in may.diary.attempts_under_way():
+        attempt.outcome = outcome
+    conditions = Conditions(moment, HOURS, ())
+    agenda = rounds.advance(may, conditions)
+    if agenda.wants:
+        who = rounds.number_to_ring(may, agenda, conditions)
+        fixed = {"channel": "voice", "direction": "outbound", "status": "queued"}
+        rounds.note_attempt(may, agenda, Call(id=str(moment), who=who, created_at=moment, **fixed))
+    return [each.kind for each in may.diary.owed]
+
+
+def unaccounted_for():
+    may = enrolled(at("08:00"), call_time="09:00")
+    for moment in ("09:00", "09:10", "09:20", "09:30"):
+        advance(may, at(moment), "no_answer")
+    assert [each.kind for each in may.diary.owed] == ["unreached"]
+    return may
+
+
+@pytest.mark.parametrize(("hours_ago", "owed"), [(15, "unreached"), (0, "found")])
+def test_a_sign_of_life_that_arrives_late_calls_off_no_later_search(hours_ago, owed):
+    may = unaccounted_for()
+    rounds.roll_call.confirm(may, "text", at("09:15") - timedelta(hours=hours_ago), None)
+    assert [each.kind for each in may.diary.owed] == [owed]
+
+
+def test_a_search_that_was_called_off_by_mistake_is_raised_as_a_new_one():
+    may = unaccounted_for()
+    first = may.diary.owed[0].id
+    for status, moment in (("hospital", "10:00"), ("active", "10:05")):
+        may.enrol(Enrolment(status=status), at(moment))
+        advance(may, at(moment))
+    assert may.diary.owed[-1].kind == "unreached" and may.diary.owed[-1].id != first
+
+
+@pytest.mark.parametrize(
+    ("schedule", "rung", "noted"),
+    [
+        ({"call_time": "19:59"}, "19:59", "20:00"),
+        (
+            {"medications": [{"name": "Levodopa", "times": ["21:00"]}], "remind_by": "call"},
+            "21:29",
+            "21:31",
+        ),
+    ],
+)
+def test_a_silent_pickup_too_late_for_a_second_call_is_an_alert_about_her(schedule, rung, noted):
+    may = enrolled(at("19:00"), **schedule)
+    advance(may, at(rung))
+    assert advance(may, at(noted), "silent") == ["unreached"]
+    assert may.diary.owed[0].reason == "silent"
