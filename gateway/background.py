@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
+from time import monotonic
 from typing import Any, TypeVar
 
 from memory.errors import StoreDown
@@ -56,8 +57,10 @@ class Background:
         self.start(until_done())
 
     async def finish(self, seconds: float) -> None:
-        if self._tasks:
-            await asyncio.wait(self._tasks, timeout=seconds)
+        """Waits also for any that are started meanwhile."""
+        deadline = monotonic() + seconds
+        while self._tasks and (left := deadline - monotonic()) > 0:
+            await asyncio.wait(self._tasks, timeout=left)
 
     async def stop(self) -> None:
         for _ in range(2):  # a library may swallow a cancellation

@@ -22,6 +22,7 @@ def replace(path: Path, content: bytes) -> None:
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     write_new(draft, content)
     draft.replace(path)
+    sync_folder(path.parent)
 
 
 def write_new(path: Path, content: bytes) -> None:

@@ -57,7 +57,8 @@ class Mirror(Generic[Shape]):
         """`edit` is asked again if somebody else gets there first."""
         async with within(CHANGE_SECONDS):
             while True:
-                old = await self._store.run("GET", self._key) or "{}"
+                await self.refresh()  # which puts back what the store has lost
+                old = self._text or "{}"
                 new = edit(self._shape.model_validate_json(old))
                 text = new.model_dump_json(exclude_defaults=True)
                 if await self._store.run("EVAL", _REPLACE, 1, self._key, old, text):

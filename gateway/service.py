@@ -73,7 +73,7 @@ class Gateway:
 async def open_gateway(
     settings: Settings, public_url: str, bot: Bot | None, *, speaks: bool = True
 ) -> AsyncIterator[Gateway]:
-    """One that does not speak fetches no model and keeps no schedule. It does page responders."""
+    """One that does not speak fetches no model and rings no caller. It does page responders."""
     async with AsyncExitStack() as stack:
         keys = await asyncio.to_thread(Keys, settings)
         http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
@@ -127,7 +127,7 @@ async def open_gateway(
             Inbox(messengers, records, conversations, texts, on_demand),
         )
         stack.push_async_callback(gateway.speech_on_demand.close)
-        await _recover(gateway)
+        await _catch_up(gateway)
         stack.enter_context(records.desk.watch(screens.show))
         stack.enter_context(records.desk.watch(gateway.escalation.see_alert))
         stack.push_async_callback(conversations.close)
@@ -138,6 +138,7 @@ async def open_gateway(
         duties = _start_duties(gateway, http)
         stack.push_async_callback(duties.stop)
         if speaks:
+            duties.repeat(DroppedLines(records.desk, dialler.ring_back).follow_up, 0.5)
             duties.repeat(gateway.scheduler.tick, TICK_SECONDS)
             duties.repeat(gateway.scheduler.mend, MEND_SECONDS)
         stack.push_async_callback(records.jobs.finish, 3)
@@ -147,9 +148,7 @@ async def open_gateway(
         yield gateway
 
 
-async def _recover(gateway: Gateway) -> None:
-    await gateway.records.plans.recover()
-    await gateway.records.accounts.recover()
+async def _catch_up(gateway: Gateway) -> None:
     try:
         async with within(1):
             await gateway.records.plans.refresh()
@@ -187,7 +186,6 @@ def _start_duties(gateway: Gateway, http: aiohttp.ClientSession) -> Background:
     duties.repeat(gateway.escalation.sweep, 0.25)
     duties.repeat(gateway.screens.announce, ANNOUNCE_SECONDS)
     duties.repeat(gateway.screens.beat, HEARTBEAT_SECONDS)
-    duties.repeat(DroppedLines(records.desk, gateway.dialler.ring_back).follow_up, 0.5)
     if webhook := open_webhook(settings, http):
         duties.repeat(partial(records.events.send_due, webhook), 0.25)
     if url := settings.heartbeat_url:

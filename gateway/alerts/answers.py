@@ -115,6 +115,8 @@ class Answers:
         try:
             await self._desk.acknowledge(alert.id, to.to)
         except Conflict as refusal:
+            if refusal.code == "reopened":  # at this very moment, so it is wanted all the more
+                return await self._take(alert, to)
             message, owner = Message.to(to, alert), refusal.details.get("acknowledged_by")
             return (
                 message.say("taken_by", name=owner, who=message.who)
@@ -127,14 +129,18 @@ class Answers:
         message = Message.to(to, alert)
         if not outcome:
             return message.say("needs_outcome", code=reply_code(alert))
+        if not _knows_the_latest(alert, to):
+            return message.text()
         if refusal := await self._take(alert, to):
             return refusal
-        with suppress(Conflict):
-            await self._desk.resolve(alert.id, shorten(outcome, 2000), to.to)
-            if to.family and (concerns := alert.concerns()):  # which family were never told of
-                await self._desk.report(concerns)
-            return message.say("resolved", who=message.who)
-        return message.say("is_over")
+        try:
+            await self._desk.resolve(alert.id, shorten(outcome, 2000), to.to, alert.climb.danger_at)
+        except Conflict as conflict:
+            latest = Message.to(to, self._desk.known(alert.id) or alert)
+            return latest.text() if conflict.code == "reopened" else message.say("is_over")
+        if to.family and (concerns := alert.concerns()):  # which family were never told of
+            await self._desk.report(concerns)
+        return message.say("resolved", who=message.who)
 
     async def _put_through(self, page: str, alert: Alert, to: Recipient) -> Script:
         say, leg = Message.to(to, alert).say, alert.leg
@@ -162,6 +168,14 @@ class Answers:
         line = Line(state=state, who=who, at=now(), page=page)
         report = alert.follow_up(id=new_id("report"), line=line, unanswered=[], words="")
         await self._desk.report(report.model_copy(update={"by": to.to}))
+
+
+def _knows_the_latest(alert: Alert, to: Recipient) -> bool:
+    """An outcome must not close a danger that has come since they were told."""
+    told = (
+        each.created_at for each in alert.deliveries if each.address == to.address and each.attempts
+    )
+    return alert.acknowledged_by == to.to or any(at >= alert.climb.danger_at for at in told)
 
 
 def _can_join(alert: Alert, page: str) -> bool:

@@ -257,6 +257,7 @@ def _additions(alert: Alert, report: Report) -> dict[str, Any]:
         changes["snapshot"] = alert.snapshot | turns
     elif report.caller.id:
         changes |= {name: getattr(report, name) for name in ("caller", *_DETAILS)}
+        changes["ladder"] = report.ladder or alert.ladder  # which may have been chosen by hand
     return changes
 
 

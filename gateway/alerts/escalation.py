@@ -59,7 +59,8 @@ class Escalation:
 
     async def sweep(self) -> None:
         if held := self._desk.held():
-            screen = await self._screens.any_connected()
+            untaken = any(alert.state == "open" for alert in held)
+            screen = untaken and await self._screens.any_connected()
             plan = self._plans.current
             at = Circumstances(self.clock(), plan, self.channels, screen, self._language)
             grouped = any(alert.group for alert in held)
@@ -81,6 +82,8 @@ class Escalation:
                 self._tasks.start(self._attempt(Parcel(alert, ending)))
 
     async def close(self) -> None:
+        """An alert may have been raised since the last sweep, and there may be no other replica."""
+        await self.sweep()
         await self._tasks.finish(3)
         await self._tasks.stop()
 

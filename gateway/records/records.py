@@ -124,6 +124,8 @@ async def open_records(settings: Settings) -> AsyncIterator[Records]:
         stack.push_async_callback(screener.close)
         stack.push_async_callback(records.finder.close)
         stack.push_async_callback(_store_audit, records.audit)
+        await records.plans.recover()
+        await records.accounts.recover()
         await records.desk.recover()  # the store's first use, which reads its format
         if store.objection:
             raise SetupNeeded(store.objection)

@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 
 from gateway.alerts import dropped_lines
+from kinline import open_companion
 from personas.crisis.kinds import Kind
 from personas.crisis.screening import Grade, Screening
 from tests.support.bots import ScriptedBot
@@ -160,6 +161,17 @@ async def test_the_nurse_is_told_if_voicemail_answers_a_ring_back(
     await kinline.wrapped_up(count=2)
     (alert,) = await kinline.alerts()
     assert words in alert["words"] and ("sounds like voicemail" in alert["words"]) == is_marked
+
+
+async def test_a_gateway_that_cannot_speak_leaves_a_dropped_line_to_one_that_can(
+    kinline, cut_off, carrier, redis, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(dropped_lines, "_HEAD_START", timedelta(0))
+    settings = {"data_dir": tmp_path / "own", "redis_url": redis.url, "encoder": False}
+    async with open_companion(MAY, twilio=carrier.settings, **settings):
+        await cut_off(FALLEN, "911")
+        await asyncio.sleep(1.5)
+        assert (await kinline.alerts())[0]["line"] == "dropped"
 
 
 async def test_somebody_who_keeps_hanging_up_is_rung_only_twice(kinline, cut_off, carrier):

@@ -8,6 +8,9 @@ import pytest
 
 from gateway.agents.tools import Tools
 from gateway.alerts import dropped_lines
+from kinline import open_companion
+from memory.basics import now
+from memory.errors import Conflict
 from tests.support.bots import ScriptedBot
 from tests.support.running import ANA, BEN, HERS, MAY, ROTA, SUSAN, holding
 from tests.support.waiting import eventually
@@ -158,6 +161,49 @@ async def test_an_outcome_closes_an_alert_and_raises_no_other(kinline, carrier, 
     await carrier.text_in(SUSAN, code_in(text), kinline.url)
     assert "closed" in await carrier.text_in(SUSAN, outcome.format(code=code_in(text)), kinline.url)
     assert not await kinline.alerts()
+
+
+async def test_done_does_not_close_a_danger_that_they_have_not_heard_of(staffed, carrier):
+    await staffed.talk(FALLEN)
+    text, _ = await paged(carrier, ANA)
+    await carrier.text_in(ANA, code_in(text), staffed.url)
+    async with staffed.oncall():  # so the new danger waits for a screen before it pages
+        await staffed.talk("I have a crushing pain in my chest")
+        await staffed.alert_with(state="open")
+        reply = await carrier.text_in(ANA, f"{code_in(text)} DONE she is up", staffed.url)
+    assert "chest" in reply and await staffed.alert_with(state="open")
+
+
+async def test_an_alert_that_reopens_as_it_is_taken_is_not_called_closed(
+    staffed, carrier, monkeypatch
+):
+    await staffed.raise_alert()
+    text, _ = await paged(carrier, ANA)
+    desk = staffed.gateway.records.desk
+
+    async def overtaken(*_):
+        monkeypatch.undo()
+        raise Conflict("This alert has just been opened again.", code="reopened")
+
+    monkeypatch.setattr(desk, "acknowledge", overtaken)
+    assert "You have taken" in await carrier.text_in(ANA, code_in(text), staffed.url)
+
+
+async def test_an_alert_raised_as_a_program_ends_is_paged(staffed, carrier, redis, tmp_path):
+    settings = {"data_dir": tmp_path / "own", "redis_url": redis.url, "encoder": False}
+    staffed.gateway.escalation.clock = lambda: now() - timedelta(days=1)  # so it does nothing
+    async with open_companion(MAY, twilio=carrier.settings, **settings) as companion:
+        await companion.escalate(FALLEN)
+    assert ANA in [page.to for page in carrier.pages]
+
+
+async def test_a_ladder_chosen_by_hand_outlasts_the_callers_next_words(staffed):
+    night = {"emergency": {"steps": [{"after_seconds": 0, "to": ["backup"]}]}}
+    await staffed.plan(**ROTA, ladders={"night": night})
+    await staffed.raise_alert(ladder="night")
+    await staffed.talk(FALLEN)
+    (alert,) = staffed.gateway.records.desk.held()
+    assert FALLEN in alert.words and alert.ladder == "night"
 
 
 async def test_neither_an_automatic_reply_nor_a_stranger_takes_it(staffed, carrier):
