@@ -101,8 +101,10 @@ def read_answer(text: str, pack: Pack) -> Answer:
 
 def read_answers(text: str, doses: Sequence[Dose], pack: Pack) -> list[Answer]:
     """One for each. Words that single out some medicines say nothing of the rest."""
-    folded, names = fold(text[:2000]), [_mention_of(each.medication) for each in doses]
-    singled_out = pack.programme.in_part.search(folded) or any(n.search(folded) for n in names)
+    folded, spelt = fold(text[:2000]), [_words_of(each.medication) for each in doses]
+    names = [_mention_of(each, among=spelt) for each in spelt]
+    named = any(_mention_of(each).search(folded) for each in spelt)
+    singled_out = named or pack.programme.in_part.search(folded)
     whole = read_answer(text, pack)
     if len(doses) == 1 or not singled_out:
         return [
@@ -118,6 +120,12 @@ def read_answers(text: str, doses: Sequence[Dose], pack: Pack) -> list[Answer]:
     return [whole if whole in ("twice", "does_not_remember") else about(name) for name in names]
 
 
-def _mention_of(medication: Medication) -> re.Pattern[str]:
-    name = re.escape(next(iter(fold(medication.name).split()), medication.name))
-    return re.compile(rf"((the|my) )?{name}( (tablet|pill)s?)?")
+def _words_of(medication: Medication) -> list[str]:
+    return fold(medication.name).split() or [medication.name]
+
+
+def _mention_of(name: list[str], among: Iterable[list[str]] = ()) -> re.Pattern[str]:
+    """Its first word will do, unless another begins the same way, as two insulins do."""
+    shared = any(other != name and other[0] == name[0] for other in among)
+    words = re.escape(" ".join(name) if shared else name[0])
+    return re.compile(rf"(?<![a-z])((the|my) )?{words}s?( (tablet|pill)s?)?(?![a-z])")

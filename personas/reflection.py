@@ -215,5 +215,6 @@ def _additions(known: Content, found: Content) -> Content:
 def _with_names(known: object, names: list[str]) -> object:
     """One daughter is a name, and two are a list."""
     everyone = list(known) if isinstance(known, list) else [known]
-    everyone += [name for name in dict.fromkeys(names) if name not in str(known)]
+    new = (name for name in dict.fromkeys(names) if name not in everyone)
+    everyone += [name for name in new if not listening.holds(fold(str(known)), name)]
     return everyone[0] if len(everyone) == 1 else everyone

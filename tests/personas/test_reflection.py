@@ -40,6 +40,13 @@ class Model:
         yield self.answer
 
 
+def test_a_relative_whose_name_is_inside_anothers_is_kept():
+    may, known = person(), {"family": {"daughter": "Joanne"}}
+    may.documents["identity"], _ = revise(None, known, "test", now())
+    changes = reflect("My daughter Jo rang.").changes(may, now(), "A talk.")
+    assert merge("identity", known, changes["identity"])["family"] == {"daughter": ["Joanne", "Jo"]}
+
+
 def test_identity_comes_from_the_callers_turns_and_overwrites_nothing():
     may = person()
     known = {"name": "Mabel", "family": {"daughter": "Ann"}, "likes": "Anything sweet"}

@@ -1,5 +1,9 @@
 import pytest
 
+from memory.basics import now
+from memory.callers import Medication
+from personas.doses import Dose, read_answers
+from personas.languages import packs
 from tests.support.running import HERS, MAY
 from tests.support.waiting import eventually
 
@@ -53,6 +57,21 @@ async def test_what_she_reports_is_recorded(kinline, words, report, asked_again)
     assert "Warfarin" in replies[1]
     await kinline.dose_with(report=report)
     assert ("Warfarin" in str(await kinline.talk("Fine."))) == asked_again
+
+
+@pytest.mark.parametrize(
+    ("names", "words", "answers"),
+    [
+        ("Insulin glargine;Insulin aspart", "I took the insulin glargine", "taken unknown"),
+        ("Insulin glargine;Insulin aspart;Iron", "I took the insulin", "unknown unknown unknown"),
+        ("Co-codamol;Co-amoxiclav", "I've taken the co-codamol", "taken unknown"),
+        ("L-thyroxine;Metformin", "Yes I took them all", "taken taken"),
+        ("Co-codamol;Metformin", "Yes I took them with my coffee", "taken taken"),
+    ],
+)
+def test_an_answer_is_about_the_medicine_that_it_names(names, words, answers):
+    doses = [Dose(Medication(name=name), "09:00", now()) for name in names.split(";")]
+    assert read_answers(words, doses, packs()["en"]) == answers.split()
 
 
 async def test_a_double_dose_pages(kinline):
