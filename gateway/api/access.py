@@ -75,12 +75,9 @@ async def check_access(request: web.Request, handler: Handler) -> web.StreamResp
         return await handler(request)
     audit = gateway_of(request).records.audit
     with audit.watching(account.name, action, changes=not reads) as request[AUDITED]:
-        request[AUDITED].refused = True
         if not allowed:
             raise Forbidden(f"The role {account.role} may not do this. Ask an admin.")
-        response = await handler(request)
-        request[AUDITED].refused = False
-        return response
+        return await handler(request)
 
 
 def roles_for(action: str) -> tuple[Role, ...]:

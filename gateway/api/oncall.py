@@ -56,12 +56,11 @@ async def _admit(request: web.Request, socket: JsonSocket) -> None:
 async def _act(records: Records, account: Account, frame: _Ack | _Resolve) -> None:
     by, action = account.acting_as(frame.by), f"POST /v1/alerts/{{id}}/{frame.type}"
     with records.audit.watching(account.name, action, changes=True) as entry:
-        entry.refused = True
         if isinstance(frame, _Resolve):
             alert = await records.desk.resolve(frame.id, frame.outcome, by, frame.danger_at)
         else:
             alert = await records.desk.acknowledge(frame.id, by)
-        entry.refused, entry.about = False, [alert.caller.id] if alert.caller.id else []
+        entry.about = [alert.caller.id] if alert.caller.id else []
 
 
 async def _watch(gateway: Gateway, socket: JsonSocket, account: Account) -> None:

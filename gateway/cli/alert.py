@@ -1,7 +1,6 @@
 """`kinline alert`: the escalation plan, a test of the ladder, and one alert's story."""
 
 import asyncio
-import getpass
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 from pathlib import Path
@@ -15,7 +14,7 @@ from gateway.alerts.alert import AlertLevel
 from gateway.alerts.plan import NewPlan
 from gateway.cli.client import Client
 from gateway.cli.records import AsJson, print_json
-from gateway.cli.running import GatewayUrl, client_for, run
+from gateway.cli.running import GatewayUrl, client_for, finish, user_name
 from gateway.cli.terminal import show, show_alert, show_gaps, show_labelled
 from gateway.toml_files import read_as
 from memory.errors import KinlineError
@@ -55,7 +54,7 @@ def test(
 
     async def action(client: Client) -> None:
         show_gaps((await client.request("GET", "/v1/escalation"))["warnings"])
-        alert = await client.request("POST", "/v1/alerts", new | {"by": getpass.getuser()})
+        alert = await client.request("POST", "/v1/alerts", new | {"by": user_name()})
         path, outcome = f"/v1/alerts/{alert['id']}", "Nobody took the test alert."
         try:
             async with asyncio.timeout(wait):
@@ -98,7 +97,7 @@ def _with_gateway(url: str | None, action: Callable[[Client], Awaitable[None]]) 
                 f"No gateway answers at {client.url}. Run `kinline serve`."
             ) from None
 
-    run(command())
+    finish(command())
 
 
 async def _follow(client: Client, path: str) -> Json:

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from gateway.cli.records import AsJson, perform
+from gateway.cli.records import AsJson, consult, perform
 from gateway.cli.terminal import show, show_labelled
 from gateway.records.records import Records
 from gateway.records.shapes import SomeAliases
@@ -35,7 +35,7 @@ def remove(label: Label, phrases: Phrases, only: Only = None, as_json: AsJson = 
 @app.command("list")
 def list_aliases(only: Only = None, as_json: AsJson = False) -> None:
     """List those that have been added."""
-    perform(lambda records: _held(records, only), _describe, as_json)
+    consult(lambda records: _held(records, only), _describe, as_json)
 
 
 async def _held(records: Records, only: str | None) -> dict[str, Any]:

@@ -1,10 +1,9 @@
 """`kinline backup` and `kinline restore`."""
 
 from collections import Counter
-from collections.abc import Awaitable
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import typer
 
@@ -12,12 +11,10 @@ from gateway.backup import restoring, saving
 from gateway.backup.file import is_encrypted
 from gateway.backup.keys import ALERT, CALL, PERSON
 from gateway.cli.records import who_is_typing
-from gateway.cli.running import run
+from gateway.cli.running import finish
 from gateway.cli.terminal import show
 from gateway.settings import Settings, load_settings
 from memory.errors import KinlineError
-
-Result = TypeVar("Result")
 
 _NOUNS = {PERSON: ("person", "people"), CALL: ("call", "calls"), ALERT: ("alert", "alerts")}
 
@@ -33,7 +30,7 @@ def backup(
     passphrase = _set_passphrase(settings)
     if encrypt and not passphrase:
         passphrase = typer.prompt("Passphrase", hide_input=True, confirmation_prompt=True, err=True)
-    saved = _finish(
+    saved = finish(
         saving.back_up(settings, file, passphrase, who_is_typing()),
         "Interrupted. No backup was made.",
     )
@@ -56,7 +53,7 @@ def restore(
     passphrase = _passphrase_of(file, settings)
     others = {each: _passphrase_of(each, settings) for each in erasures_from or []}
     work = restoring.restore(settings, file, passphrase, others, who_is_typing())
-    _describe(_finish(work, "Interrupted. Run the restore again."))
+    _describe(finish(work, "Interrupted. Run the restore again."))
 
 
 def _describe(restored: restoring.Restored) -> None:
@@ -80,18 +77,6 @@ def _describe(restored: restoring.Restored) -> None:
     show("Before you start the gateway:", "bold")
     for warning in warnings:
         show(f"- {warning}", "yellow")
-
-
-def _finish(work: Awaitable[Result], if_interrupted: str) -> Result:
-    results: list[Result] = []
-
-    async def command() -> None:
-        results.append(await work)
-
-    run(command())
-    if not results:
-        raise KinlineError(if_interrupted)
-    return results[0]
 
 
 def _set_passphrase(settings: Settings) -> str | None:

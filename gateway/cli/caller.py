@@ -19,6 +19,7 @@ from gateway.cli.records import (
     Who,
     Yes,
     confirm,
+    consult,
     perform,
     print_json,
     write_privately,
@@ -43,13 +44,13 @@ Handle = Annotated[str, typer.Argument(help="A number, or user:NAME.")]
 def list_callers(limit: Limit = 100, offset: Offset = 0, as_json: AsJson = False) -> None:
     """List callers, oldest first."""
     page = partial(from_fields, shapes.Page, given(limit=limit, offset=offset))
-    perform(lambda records: records.profiles.page(page()), describing.callers, as_json)
+    consult(lambda records: records.profiles.page(page()), describing.callers, as_json)
 
 
 @app.command("show")
 def show_caller(who: Who, as_json: AsJson = False) -> None:
     """Show their details, key facts and last calls."""
-    perform(lambda r: r.profiles.get(r.who(who)), describing.profile, as_json)
+    consult(lambda r: r.profiles.get(r.who(who)), describing.profile, as_json)
 
 
 @app.command()
@@ -59,7 +60,7 @@ def context(who: Who, as_json: AsJson = False) -> None:
     async def action(records: Records) -> dict[str, str]:
         return {"prompt_context": (await records.people.get(records.who(who))).prompt_context}
 
-    perform(action, lambda found: show(found["prompt_context"]), as_json)
+    consult(action, lambda found: show(found["prompt_context"]), as_json)
 
 
 @app.command("set")
@@ -156,7 +157,7 @@ def calls(
     """Show their call log, newest first."""
     page = partial(from_fields, shapes.Page, given(limit=limit, offset=offset))
     describe = partial(describing.calls, transcripts=transcripts)
-    perform(lambda r: r.reported_calls.page(r.who(who), page()), describe, as_json)
+    consult(lambda r: r.reported_calls.page(r.who(who), page()), describe, as_json)
 
 
 @app.command()
@@ -169,7 +170,7 @@ def history(
         page = from_fields(shapes.Page, given(limit=limit, offset=offset))
         return {"versions": await records.versions.page(records.who(who), document, page)}
 
-    perform(action, describing.versions, as_json)
+    consult(action, describing.versions, as_json)
 
 
 @app.command()
@@ -182,7 +183,7 @@ def read(
 ) -> None:
     """Print a document, as it is or as it was."""
     reading = partial(from_fields, shapes.Reading, given(version=version, as_of=as_of))
-    perform(
+    consult(
         lambda r: r.versions.read(r.who(who), document, reading()), describing.document, as_json
     )
 
@@ -213,7 +214,7 @@ def diff(
 ) -> None:
     """Show what changed between two versions."""
     span = partial(from_fields, shapes.Span, {"from": old, "to": new})
-    perform(lambda r: r.versions.diff(r.who(who), document, span()), describing.diff, as_json)
+    consult(lambda r: r.versions.diff(r.who(who), document, span()), describing.diff, as_json)
 
 
 @app.command()
@@ -235,7 +236,7 @@ def export(
         held = await records.custody.export(records.who(who))
         return await asyncio.to_thread(_save, held, output) if output else held
 
-    perform(action, (lambda _: show(f"Saved to {output}.")) if output else print_json, as_json)
+    consult(action, (lambda _: show(f"Saved to {output}.")) if output else print_json, as_json)
 
 
 @app.command()

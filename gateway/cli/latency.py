@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from gateway.cli.records import AsJson, perform
+from gateway.cli.records import AsJson, consult
 from gateway.cli.terminal import show, show_table
 
 
@@ -14,7 +14,7 @@ def latency(
     as_json: AsJson = False,
 ) -> None:
     """Show where the time of recent turns went, in milliseconds."""
-    perform(lambda records: records.latency.summary(timedelta(hours=hours)), _describe, as_json)
+    consult(lambda records: records.latency.summary(timedelta(hours=hours)), _describe, as_json)
 
 
 def _describe(rows: list[dict[str, Any]]) -> None:

@@ -20,7 +20,7 @@ from gateway.cli import memory as memories
 from gateway.cli.agent import serve_stdio
 from gateway.cli.doctor import command as examination
 from gateway.cli.oncall import OnCall
-from gateway.cli.running import GatewayUrl, client_for, run
+from gateway.cli.running import GatewayUrl, client_for, finish, run
 from gateway.cli.serve import serve_until_stopped
 from gateway.cli.terminal import show, show_labelled
 from gateway.records.records import open_records
@@ -83,13 +83,13 @@ def demo(
 @app.command()
 def doctor() -> None:
     """Check the settings, store, models and public URL, and show the webhook URLs to paste."""
-    run(examination.doctor())
+    finish(examination.doctor())
 
 
 @app.command()
 def selftest() -> None:
     """Check this installation's personas and aliases. Nothing is stored."""
-    run(_selftest(load_settings()))
+    finish(_selftest(load_settings()))
 
 
 @app.command()

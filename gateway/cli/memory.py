@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from gateway.cli import describing
-from gateway.cli.records import AsJson, AsOf, Limit, Offset, Who, Yes, confirm, perform
+from gateway.cli.records import AsJson, AsOf, Limit, Offset, Who, Yes, confirm, consult, perform
 from gateway.cli.terminal import show
 from gateway.encoding import equip
 from gateway.importers import formats
@@ -56,7 +56,7 @@ def save(
 @app.command()
 def recall(who: Who, key: Key, as_json: AsJson = False) -> None:
     """Show one memory."""
-    perform(lambda r: r.remembered.get(r.who(who), key), describing.memory, as_json)
+    consult(lambda r: r.remembered.get(r.who(who), key), describing.memory, as_json)
 
 
 @app.command("list")
@@ -72,14 +72,14 @@ def list_memories(
     """List memories, the most important first."""
     fields = given(tag=tag, history=history, as_of=as_of, limit=limit, offset=offset)
     wanted = partial(from_fields, MemoryFilter, fields)
-    perform(lambda r: r.remembered.page(r.who(who), wanted()), describing.memories, as_json)
+    consult(lambda r: r.remembered.page(r.who(who), wanted()), describing.memories, as_json)
 
 
 @app.command()
 def digest(who: Who, limit: Limit = 10, as_json: AsJson = False) -> None:
     """Print the most important memories in brief, for a prompt."""
     page = partial(from_fields, Page, {"limit": limit})
-    perform(
+    consult(
         lambda r: r.remembered.digest(r.who(who), page()),
         lambda found: show(found["context"] or "No memories."),
         as_json,
@@ -101,7 +101,7 @@ def search(
         await equip(records)
         return await records.remembered.search(records.who(who), wanted)
 
-    perform(action, describing.results, as_json)
+    consult(action, describing.results, as_json)
 
 
 @app.command()

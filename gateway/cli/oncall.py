@@ -1,7 +1,6 @@
 """`kinline oncall`: watch alerts in a terminal, and take and resolve them."""
 
 import asyncio
-import getpass
 import re
 import sys
 from contextlib import suppress
@@ -11,6 +10,7 @@ from websockets import WebSocketException
 
 from gateway.background import Background
 from gateway.cli.client import Client
+from gateway.cli.running import user_name
 from gateway.cli.terminal import show, show_alert, show_gaps, typed_lines
 from memory.errors import KinlineError
 
@@ -20,7 +20,7 @@ _RECONNECT_SECONDS = 1
 
 class OnCall:
     def __init__(self, client: Client, name: str | None) -> None:
-        self._client, self._name = client, name or getpass.getuser()
+        self._client, self._name = client, name or user_name()
         self._unresolved: dict[str, str] = {}  # states by id
         self._tasks = Background()
 

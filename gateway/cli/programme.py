@@ -1,13 +1,13 @@
 """`kinline roll-call`, `kinline vouch` and `kinline report`."""
 
-import getpass
 from datetime import datetime
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 import typer
 
-from gateway.cli.records import AsJson, Who, perform
+from gateway.cli.records import AsJson, Who, consult, perform
+from gateway.cli.running import user_name
 from gateway.cli.terminal import show, show_labelled
 from gateway.outreach import reports, roll
 from gateway.validation import from_fields
@@ -24,7 +24,7 @@ def roll_call(
 ) -> None:
     """See who has been reached today. Those who are unaccounted for come first."""
     query = {"day": day, "state": state}
-    perform(lambda its: roll.roll_call(its, from_fields(roll.RollQuery, query)), _roll, as_json)
+    consult(lambda its: roll.roll_call(its, from_fields(roll.RollQuery, query)), _roll, as_json)
 
 
 def vouch(
@@ -33,7 +33,7 @@ def vouch(
     as_json: AsJson = False,
 ) -> None:
     """Say that somebody is all right today, which ends the calls and any alert about them."""
-    name = from_fields(roll.Vouching, {"by": by}).by or getpass.getuser()
+    name = from_fields(roll.Vouching, {"by": by}).by or user_name()
     perform(lambda its: roll.vouch(its, its.who(caller), name), _person, as_json)
 
 
@@ -44,7 +44,7 @@ def report(
 ) -> None:
     """Reach rate, alerts, doses and referrals, for the last 30 days unless told otherwise."""
     period = {"start": start, "end": end}
-    perform(lambda its: reports.report(its, from_fields(roll.Period, period)), _report, as_json)
+    consult(lambda its: reports.report(its, from_fields(roll.Period, period)), _report, as_json)
 
 
 def _roll(result: dict[str, Any]) -> None:

@@ -1,6 +1,5 @@
 """What `kinline caller` and `kinline memory` share: opening the data, and printing the result."""
 
-import getpass
 import os
 import sys
 from collections.abc import Awaitable, Callable
@@ -11,7 +10,7 @@ from typing import Annotated, Any
 import typer
 from pydantic_core import to_json, to_jsonable_python
 
-from gateway.cli.running import run
+from gateway.cli.running import finish, user_name
 from gateway.records.records import Records, open_records
 from gateway.settings import load_settings
 from memory.errors import BadInput, KinlineError
@@ -25,31 +24,32 @@ Offset = Annotated[int, typer.Option(help="How many to pass over first.")]
 
 
 def perform(
-    action: Callable[[Records], Awaitable[object]], describe: Callable[[Any], None], as_json: bool
+    action: Callable[[Records], Awaitable[object]],
+    describe: Callable[[Any], None],
+    as_json: bool,
+    *,
+    changes: bool = True,
 ) -> None:
-    async def command() -> None:
+    async def command() -> object:
         async with open_records(load_settings()) as records:
-            with records.audit.watching(who_is_typing(), _command(), changes=True):
-                results.append(await action(records))
+            with records.audit.watching(who_is_typing(), _command(), changes=changes):
+                return await action(records)
 
-    results: list[object] = []
     try:
-        run(command())
+        result = finish(command())
     except KinlineError as error:
         if not as_json:
             raise
         print_json({"error": str(error), "code": error.code, **error.details})
         raise typer.Exit(1) from None
-    if not results:
-        raise typer.Abort
-    (print_json if as_json else describe)(to_jsonable_python(results[0]))
+    (print_json if as_json else describe)(to_jsonable_python(result))
+
+
+consult = partial(perform, changes=False)
 
 
 def who_is_typing() -> str:
-    try:
-        return f"{getpass.getuser()} (command line)"
-    except (OSError, KeyError):  # a container's user may have no name
-        return "(command line)"
+    return f"{user_name()} (command line)"
 
 
 def _command() -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from gateway.cli.records import AsJson, perform, write_privately
+from gateway.cli.records import AsJson, consult, perform, write_privately
 from gateway.cli.terminal import show, show_labelled
 from gateway.records.records import Records
 from gateway.roster.exporting import Format, export_roster
@@ -45,7 +45,7 @@ def export_file(
         await asyncio.to_thread(write_privately, file, await export_roster(records.people, kind))
         return f"Saved {file}"
 
-    perform(action, show, as_json=False)
+    consult(action, show, as_json=False)
 
 
 def _read(file: Path) -> bytes:

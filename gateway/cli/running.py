@@ -1,10 +1,11 @@
 """Runs a command's coroutine, and finds the gateway that it talks to."""
 
 import asyncio
+import getpass
 import signal
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Coroutine
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 import uvloop
@@ -13,6 +14,9 @@ from gateway.cli.client import Client
 from gateway.keys import admin_key
 from gateway.server import local_url
 from gateway.settings import Settings, load_settings
+from memory.errors import KinlineError
+
+Result = TypeVar("Result")
 
 GatewayUrl = Annotated[str | None, typer.Option("--url", help="A gateway on another machine.")]
 
@@ -26,6 +30,26 @@ def client_for(url: str | None) -> Client:
         raise typer.BadParameter("it must start with http:// or https://", param_hint="--url")
     settings = load_settings()
     return Client(url.rstrip("/"), admin_key(settings)) if url else local_client(settings)
+
+
+def user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError):  # a container's user may have no name
+        return "somebody"
+
+
+def finish(work: Awaitable[Result], if_interrupted: str = "Interrupted.") -> Result:
+    """For a command that has an end, and must not seem to have succeeded without reaching it."""
+    results: list[Result] = []
+
+    async def command() -> None:
+        results.append(await work)
+
+    run(command())
+    if not results:
+        raise KinlineError(if_interrupted, code="interrupted")
+    return results[0]
 
 
 def run(command: Coroutine[Any, Any, None]) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from gateway.cli.records import AsJson, perform
+from gateway.cli.records import AsJson, consult, perform
 from gateway.cli.terminal import show, show_labelled
 from gateway.keys import Keys
 from gateway.records.records import Records
@@ -25,7 +25,7 @@ def list_accounts(as_json: AsJson = False) -> None:
         await records.accounts.refresh()
         return {"staff": records.accounts.listed()}
 
-    perform(action, _list, as_json)
+    consult(action, _list, as_json)
 
 
 @app.command()

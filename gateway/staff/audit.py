@@ -48,6 +48,9 @@ class Audit:
         with noting_who_is_touched() as touched:
             try:
                 yield entry
+            except BaseException:
+                entry.refused = True
+                raise
             finally:
                 ids = {*touched, *entry.about}
                 entry.about = sorted(map(_mark, ids)) if len(ids) <= _MOST_NAMED else []

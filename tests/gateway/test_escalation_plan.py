@@ -85,3 +85,10 @@ async def test_a_plan_from_a_file_and_a_test_of_the_real_ladder(kinline, command
     first = (await kinline.get("/v1/alerts?state=all"))["alerts"][-1]
     _, output = await commands.run("alert", "show", first["id"], "--url", kinline.url)
     assert "acknowledged: Ana" in output
+
+
+async def test_a_test_of_the_ladder_that_is_interrupted_does_not_pass(kinline, commands):
+    process = await commands.start("alert", "test", "--url", kinline.url)
+    await kinline.alert_with(test=True)
+    process.terminate()
+    assert await process.wait() == 1

@@ -129,6 +129,24 @@ async def test_reading_and_changing_a_person_is_audited_and_outlasts_them(kinlin
     assert [each["by"] for each in entries if each["refused"]] == ["Ben"]
 
 
+async def test_a_command_is_audited_as_a_reading_a_change_or_a_refusal(kinline, commands, redis):
+    await kinline.enrol()
+    await commands.run("caller", "show", MAY, redis_url=redis.url)
+    await commands.run("memory", "forget", MAY, "nothing", "--yes", redis_url=redis.url)
+    entries = (await kinline.get("/v1/audit"))["entries"]
+    assert [(each["changes"], each["refused"]) for each in entries if "command" in each["by"]] == [
+        (True, True),
+        (False, False),
+    ]
+
+
+async def test_a_command_puts_back_the_accounts_that_the_store_has_lost(commands, redis, store):
+    for name in ("Ana", "Ben"):
+        await store.run("FLUSHALL")
+        await commands.run("staff", "add", name, "--role", "responder", redis_url=redis.url)
+    assert "Ana" in await store.run("GET", "kinline:staff")
+
+
 async def test_what_is_read_with_the_store_down_is_audited_once_it_is_back(kinline, redis):
     redis.kill()
     await kinline.alerts()
