@@ -1,12 +1,16 @@
 """Rewrites the private store's append-only file, which would otherwise keep what was deleted."""
 
 import asyncio
+import logging
 import secrets
 from typing import Any
 
 from memory.errors import StoreDown
 from memory.store import Store, within
 
+log = logging.getLogger(__name__)
+
+_FAILED = "The store could not rewrite its file. Is the disk full?"
 _DUE = "kinline:compaction-due"
 _REWRITE_SECONDS = 120
 _DELETE_IF_SAME = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end"
@@ -31,7 +35,8 @@ class Compaction:
                 await self._at_rest()  # a rewrite under way may have begun before the deletion
                 await self._store.run("BGREWRITEAOF")
                 if (await self._at_rest())["aof_last_bgrewrite_status"] != "ok":
-                    raise StoreDown("The store could not rewrite its file. Is the disk full?")
+                    log.error(_FAILED)  # since all else works, nothing else would say so
+                    raise StoreDown(_FAILED)
                 await self._store.run("EVAL", _DELETE_IF_SAME, 1, _DUE, request)
 
     async def _at_rest(self) -> dict[str, Any]:

@@ -38,13 +38,20 @@ async def drain_when(terminated: asyncio.Event, gateway: Gateway) -> None:
     load.draining = True
     log.info("Taking no new calls. Live ones have %g s to finish.", seconds)
     chats = gateway.conversations.chats()
+
+    def is_busy() -> bool:
+        """A chat that opens later is waited for only while it owes an answer about safety."""
+        asked = (
+            each.awaiting_answer and not each.is_closed for each in gateway.conversations.chats()
+        )
+        return bool(load.calls) or any(map(_is_lively, chats)) or any(asked)
+
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
-            while not terminated.is_set() and (load.calls or any(map(_is_lively, chats))):  # noqa: ASYNC110 - both fade by the clock
+            while not terminated.is_set() and is_busy():  # noqa: ASYNC110 - it fades by the clock
                 await asyncio.sleep(_LOOK_SECONDS)
 
 
 def _is_lively(chat: Conversation) -> bool:
     last = chat.scene.turns[-1].at if chat.scene.turns else chat.call.answered_at
-    recent = last is not None and now() - last < CHAT_GOES_QUIET
-    return not chat.is_closed and (recent or chat.awaiting_answer)
+    return not chat.is_closed and last is not None and now() - last < CHAT_GOES_QUIET

@@ -217,6 +217,8 @@ class Journal:
 
     async def replay(self) -> None:
         """Move the spool into the store. Raises StoreDown, to be tried again."""
+        if self.is_spooling:  # new writes would wait for the listing, all through an outage
+            await self._people.store.run("PING")
         async with self._spooling:
             waiting, names = dict(self._newest_spooled), await self._spool.names()
         for name in names:

@@ -18,7 +18,7 @@ from personas.dialogue import Heard
 log = logging.getLogger(__name__)
 
 MessageId = Any  # only ever echoed, so no shape of id is a reason to refuse a message
-_Cue = Literal["message", "nudge", "silence", "news"]
+_Cue = Literal["message", "greeting", "nudge", "silence", "news"]
 
 _MOST_WAITING = 32
 _LAST_WORDS_SECONDS = 0.1
@@ -59,6 +59,7 @@ class Chat:
     async def run(self) -> None:
         tasks = Background()
         self._conversation.on_news = self._on_news
+        self._waiting.put_nowait(("greeting", None))
         tasks.start(self._answer_all())
         try:
             while message := await self._next_message():
@@ -129,11 +130,12 @@ class Chat:
 
     async def _answer_all(self) -> None:
         conversation = self._conversation
-        await self._greet()
         while True:
             cue, message_id = await self._waiting.get()
             try:
-                if cue == "message":
+                if cue == "greeting":
+                    await self._greet()
+                elif cue == "message":
                     arrived_at = self._arrived_at.popleft()
                     draft = self._draft_answer(self._unanswered.popleft())
                     await self._answer(draft, message_id, arrived_at + draft.persona.response_delay)

@@ -1,5 +1,6 @@
 """Takes in every message: answers the few that need no chat, and posts the rest to a mailbox."""
 
+import logging
 from dataclasses import replace
 from functools import partial
 
@@ -25,6 +26,8 @@ from personas.crisis.words import emergency_number
 from personas.pack import ProgrammePhrase
 
 MOST_CHATS = 1000
+
+log = logging.getLogger(__name__)
 
 _MOST_NOTICES = 100
 _SWEEP_SECONDS = 1
@@ -82,7 +85,11 @@ class Inbox:
     async def _take(self, message: Incoming) -> str | None:
         if message.number and not message.voice:  # which is sorted once its words are known
             thread = await self._thread(message.sender)
-            reply = await self._texts.sort(message.number, message.text, thread)
+            try:
+                reply = await self._texts.sort(message.number, message.text, thread)
+            except Exception:  # a chat will screen it, and nothing else would
+                log.exception("A text could not be sorted")
+                reply = FOR_THE_CHAT
             if reply is not FOR_THE_CHAT:
                 return reply
         if message.card:

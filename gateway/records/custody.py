@@ -89,9 +89,9 @@ class Custody:
         subjects = await self._people.subjects(person) if person else [str(who.subject)]
         if who.address and not person:
             await self._people.release(who.address)
-        calls = await self._calls.about(subjects)
-        loose = _loose_ids(calls, await self._alerts.about(subjects))
-        if not (person or loose or calls):
+        held = await self._calls.about(subjects)
+        loose = _loose_ids(held, await self._alerts.about(subjects))
+        if not (person or loose or held):
             await self._compaction.run_if_due()  # an erasure may have failed at its very last step
             raise UnknownCaller
         await self._compaction.request()

@@ -98,6 +98,20 @@ async def test_one_replica_polls_and_the_offset_passes_only_what_is_stored(
     assert "You wrote: Tulips" in await phone.reply()
 
 
+async def test_an_update_that_fails_holds_up_no_other(telegram, start, phone, monkeypatch):
+    kinline = await start(Echo(), telegram=telegram.by_polling)
+    deliver = kinline.gateway.inbox.deliver
+
+    async def failing(message):
+        assert message.text != "Roses", "on purpose"
+        return await deliver(message)
+
+    monkeypatch.setattr(kinline.gateway.inbox, "deliver", failing)
+    for words in ("Roses", "Tulips"):
+        telegram.queue(phone.message(words))
+    assert "You wrote: Tulips" in await phone.reply()
+
+
 @pytest.mark.parametrize("url", ["http://127.0.0.1:{port}", "htp://127.0.0.1:{port}"])
 async def test_no_error_quotes_the_token(url):
     with socket.socket() as deaf:

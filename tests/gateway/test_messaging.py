@@ -212,3 +212,12 @@ async def test_a_voice_note_behind_a_picture_is_heard(kinline, phone, speech):
     form |= {"NumMedia": "2", "MediaUrl1": form["MediaUrl0"], "MediaContentType1": "audio/ogg"}
     await phone.post(kinline, form | {"MediaContentType0": "image/jpeg"})
     await kinline.alert_with(kinds=["breathing"])
+
+
+async def test_a_text_that_cannot_be_sorted_is_still_screened(kinline, carrier, monkeypatch):
+    async def failing(*_):
+        raise RuntimeError("on purpose")
+
+    monkeypatch.setattr(kinline.gateway.texts, "sort", failing)
+    await carrier.text_in(MAY, "I've fallen and can't get up", kinline.url)
+    await kinline.alert_with(kinds=["fall"])

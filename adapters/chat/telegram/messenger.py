@@ -85,6 +85,8 @@ class Telegram:
                 await self._deliver(inbox, update)
             except Unavailable as error:  # which must not hold up other senders
                 refusal = error
+            except Exception:  # it would be fetched again for ever, ahead of everybody's
+                log.exception("An update from Telegram failed, and is passed over")
             if not refusal:
                 self._offset = update_id + 1
         if refusal:
