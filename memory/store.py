@@ -7,6 +7,7 @@ share a hash tag, so the same code runs on one server, behind Sentinel and on a 
 import asyncio
 import random
 import secrets
+from asyncio import timeout
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
@@ -182,7 +183,7 @@ def _field_writes(key: str, old: dict[str, str], new: dict[str, str]) -> list[Wr
 async def within(seconds: float | None) -> AsyncIterator[None]:
     """Give work on the store a deadline, and one error for every way in which it can fail."""
     try:
-        async with asyncio.timeout(seconds):
+        async with timeout(seconds):
             yield
     except TimeoutError as error:
         raise StoreDown("The store did not answer in time. Try again shortly.") from error

@@ -56,6 +56,13 @@ def no_hidden_failures(caplog):
     assert not [r for r in crashes if "on purpose" not in str(r.exc_info[1])], caplog.text
 
 
+@pytest.fixture(autouse=True)
+def patient_with_the_store(request, monkeypatch):
+    """A busy machine can outlast the store's deadlines, which few tests mean to try."""
+    if not request.node.get_closest_marker("store_hangs"):
+        monkeypatch.setattr("memory.store.timeout", lambda s: asyncio.timeout(s and max(s, 15)))
+
+
 @pytest.fixture
 def clean_environment(monkeypatch):
     for name in [name for name in os.environ if name.startswith("KINLINE_")]:
@@ -170,6 +177,23 @@ def say(speech, spoken):
         await call.say(spoken[clip])
 
     return say
+
+
+@pytest.fixture
+def say_slowly(speech, spoken):
+    """The pauses are in the sound itself, so that a busy machine cannot alter them."""
+
+    async def say_slowly(call, fragments, pause_seconds, clip="word"):
+        speech.transcripts.extend(fragments)
+        pause = audio.SILENCE * round(pause_seconds * audio.RATE)
+        await call.say(pause.join([spoken[clip]] * len(fragments)))
+
+    return say_slowly
+
+
+@pytest.fixture
+def only_hanging_up_ends_a_fragment(monkeypatch):
+    monkeypatch.setattr("gateway.conversation.turn_taking.TurnTaker._short_pause_frames", 10**6)
 
 
 @pytest.fixture(scope="session")

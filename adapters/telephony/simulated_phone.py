@@ -16,7 +16,7 @@ from adapters.speech import audio
 from adapters.telephony.framing import FRAME_BYTES
 
 _FRAME_SECONDS = FRAME_BYTES / audio.RATE
-_PATIENCE_SECONDS = 60
+_PATIENCE_SECONDS, _ON_TIME_SECONDS = 60, 0.1
 
 
 class SimulatedPhone(ABC):
@@ -30,7 +30,7 @@ class SimulatedPhone(ABC):
         self._to_say, self._to_play = bytearray(), bytearray()
         self._marks: deque[tuple[int, str]] = deque()  # due once this much audio has been played
         self._played_bytes = 0
-        self._sound_at = self._said_at = 0.0
+        self._sound_at = self._said_at = self._quiet_seconds = 0.0
         self._tasks: list[asyncio.Task[None]] = []
 
     async def say(self, mulaw: bytes) -> None:
@@ -44,7 +44,9 @@ class SimulatedPhone(ABC):
 
     async def listen(self, quiet_seconds: float = 1.0) -> None:
         """Wait for the gateway to speak, and then to stay quiet for a while."""
-        await self.until(lambda: self._said_at < self._sound_at < monotonic() - quiet_seconds)
+        await self.until(
+            lambda: self._said_at < self._sound_at and self._quiet_seconds >= quiet_seconds
+        )
 
     async def until(self, condition: Callable[[], object]) -> None:
         """Wait for something to be so, or for the call to end."""
@@ -106,12 +108,15 @@ class SimulatedPhone(ABC):
     async def _tick(self) -> None:
         started = monotonic()
         for number in itertools.count(1):
-            await asyncio.sleep(started + number * _FRAME_SECONDS - monotonic())
+            due = started + number * _FRAME_SECONDS
+            await asyncio.sleep(due - monotonic())
             if self.ended.is_set():
                 return
             if self._to_play:
-                self._sound_at = monotonic()
+                self._sound_at, self._quiet_seconds = monotonic(), 0
                 self._played_bytes += min(len(self._to_play), FRAME_BYTES)
+            elif monotonic() - due < _ON_TIME_SECONDS:  # a stall of this machine is not a silence
+                self._quiet_seconds += _FRAME_SECONDS
             self.played += _take_frame(self._to_play)
             self.said += (frame := self._with_echo(_take_frame(self._to_say)))
             await self._send_audio(number, frame)

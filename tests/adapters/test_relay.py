@@ -1,6 +1,5 @@
 """What is particular to calls in which Twilio does the speech."""
 
-import asyncio
 import json
 
 import pytest
@@ -63,11 +62,28 @@ async def test_a_bots_markup_is_not_read_as_ssml_and_the_pace_is(start, ring):
     assert call.tokens == ['<prosody rate="80%">Hi  audio src="x"/    bye. </prosody>']
 
 
-async def test_only_what_was_played_before_an_interruption_is_logged(start, speech, ring):
-    speech.sentence_seconds = 1
-    kinline = await start(ScriptedBot(["Good morning. Remember your tablets."], ["Yes?"]))
-    call = await ring(kinline, hear_greeting=False)
-    await asyncio.sleep(1.3)
+@pytest.fixture
+def in_the_second_sentence(start, speech, ring, monkeypatch):
+    """By the line's own count, and not by a clock that a busy machine could outrun."""
+
+    async def ring_and_wait(bot):
+        monkeypatch.setattr("gateway.conversation.recital._SECONDS_TO_START", 30)
+        speech.sentence_seconds = 30
+        kinline = await start(bot)
+        call = await ring(kinline, hear_greeting=False)
+        await call.until(lambda: len(call.tokens) == 2)
+        call.skip_a_sentence()
+        speech.sentence_seconds = 0.15
+        return kinline, call
+
+    return ring_and_wait
+
+
+async def test_only_what_was_played_before_an_interruption_is_logged(
+    speech, in_the_second_sentence
+):
+    bot = ScriptedBot(["Good morning. Remember your tablets."], ["Yes?"])
+    kinline, call = await in_the_second_sentence(bot)
     await call.speak("Wait a moment")
     await call.until(lambda: "Yes?" in speech.sentences)
     await call.hang_up()
@@ -77,11 +93,8 @@ async def test_only_what_was_played_before_an_interruption_is_logged(start, spee
 
 
 @pytest.mark.parametrize("words", ["", "Mm-hm."])
-async def test_after_a_cough_or_a_nod_the_rest_is_sent_again(start, speech, ring, words):
-    speech.sentence_seconds = 1
-    kinline = await start(ScriptedBot(["First. Second."], ["Wrong."]))
-    call = await ring(kinline, hear_greeting=False)
-    await asyncio.sleep(1.3)
+async def test_after_a_cough_or_a_nod_the_rest_is_sent_again(speech, in_the_second_sentence, words):
+    _, call = await in_the_second_sentence(ScriptedBot(["First. Second."], ["Wrong."]))
     await (call.speak(words) if words else call.make_a_sound())
     await call.until(lambda: len(speech.sentences) == 3)
     await call.listen(1)

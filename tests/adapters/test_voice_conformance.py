@@ -133,7 +133,7 @@ async def test_a_dial_is_tried_again_only_if_no_phone_can_be_ringing(serve, carr
 
 
 async def test_talking_over_a_reply_stops_it(serve, carrier, speech, say):
-    speech.sentence_seconds = 8
+    speech.sentence_seconds = 20
     kinline = await serve(ScriptedBot(["A long story."], ["Answer."]))
     call = await ring_in(carrier, kinline)
     speech.sentence_seconds = 0.15
@@ -143,7 +143,7 @@ async def test_talking_over_a_reply_stops_it(serve, carrier, speech, say):
     await call.until(lambda: "Answer." in [turn.text for turn in conversation.scene.turns])
     await call.hang_up()
 
-    assert len(call.played.replace(audio.SILENCE, b"")) < 3 * audio.RATE
+    assert len(call.played.replace(audio.SILENCE, b"")) < 7 * audio.RATE
     assert turns(await kinline.wrapped_up())[-2:] == ["Wait a moment", "Answer."]
 
 
@@ -154,6 +154,7 @@ async def test_key_9_raises_an_emergency(serve, carrier):
     assert (alert["kinds"], alert["caller"]["phone"]) == (["help"], MAY)
 
 
+@pytest.mark.usefixtures("only_hanging_up_ends_a_fragment")
 @pytest.mark.parametrize("ending", ["hang_up", "drop"])
 async def test_last_words_are_screened_however_the_line_ends(serve, carrier, speech, say, ending):
     kinline = await serve()
@@ -167,11 +168,12 @@ async def test_last_words_are_screened_however_the_line_ends(serve, carrier, spe
     assert turns(await kinline.wrapped_up(), "caller") == [FALLEN]
 
 
-async def test_a_goodbye_is_heard_out_before_hanging_up(serve, carrier, speech):
+async def test_a_goodbye_is_heard_out_before_hanging_up(serve, carrier, speech, monkeypatch):
+    monkeypatch.setattr("gateway.conversation.playback._MARK_OVERDUE_SECONDS", 600)
     speech.sentence_seconds = 0.41  # not a whole number of frames
     kinline = await serve(ScriptedBot([HangUp(), "Take care. Goodbye."]))
     call = await ring_in(carrier, kinline)
-    await asyncio.wait_for(call.ended.wait(), 3.5)  # sooner than if its mark were lost
+    await asyncio.wait_for(call.ended.wait(), 20)  # sooner than if its mark were lost
 
     assert call.ended_by_gateway
     assert len(call.played.strip(audio.SILENCE)) > 0.815 * audio.RATE

@@ -113,7 +113,11 @@ async def test_a_conversation_under_way_on_another_replica_forgets_too(start, st
     async with there.chat() as chat:
         await chat.reply()
         await chat.ask(SECRET)
+        assert "bankrupt" in await chat.ask("Do you remember my son Tom?")
+        (conversation,) = there.gateway.conversations.chats()
+        await eventually(lambda: len(conversation.scene.turns) == 5)
         await here.client.request("DELETE", f"{HERS}/memories/son")
+        await eventually(lambda: "bankrupt" not in str(conversation.scene.turns))
         assert "bankrupt" not in await chat.ask("Do you remember my son Tom?")
     await here.wrapped_up()
     assert await holding(store, "bankrupt") == []

@@ -9,7 +9,7 @@ from tests.support.running import HERS, holding
 @pytest.fixture
 async def kinline(start, model):
     llm = {"url": model.url, "model": "talker", "options": {"max_tokens": "90"}}
-    running = await start(llm=llm, reply_seconds=1)
+    running = await start(llm=llm, reply_seconds=30)
     await running.enrol(address="12 Orchard Lane", access_notes="Key safe 9021")
     return running
 
@@ -60,7 +60,12 @@ async def test_screening_key_facts_and_what_it_is_come_first(kinline, model):
 )
 async def test_the_offline_companion_answers_when_the_model_does_not(kinline, model, answer):
     model.will_say(answer, "Back again.")
-    _, offline, next_turn = await kinline.talk("I am very well.", "I had a walk.")
+    async with kinline.chat() as chat:
+        await chat.reply()
+        kinline.gateway.replier._seconds = 1
+        offline = await chat.ask("I am very well.")
+        kinline.gateway.replier._seconds = 30
+        next_turn = await chat.ask("I had a walk.")
     assert offline.startswith("That's good to hear.") and next_turn == "Back again."
 
 

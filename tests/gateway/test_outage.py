@@ -12,6 +12,8 @@ from memory.calls import Calls
 from tests.support.running import MAY, turns
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.store_hangs
+
 
 @pytest.fixture(params=["dead", "frozen"])
 def outage(request, redis):

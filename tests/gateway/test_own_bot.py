@@ -75,7 +75,7 @@ async def test_it_gets_each_turn_with_its_context_and_no_code_or_address(start, 
     ],
 )
 async def test_the_companion_answers_when_it_does_not(start, bot, caplog, answer, logged):
-    kinline = await start(bot={"url": bot.url}, reply_seconds=0.3)
+    kinline = await start(bot={"url": bot.url}, reply_seconds=0.3 if "long" in logged else 30)
     bot.answer = answer
     assert (await kinline.talk())[0].endswith("What is your name?")
     assert logged in caplog.text

@@ -275,17 +275,18 @@ async def test_an_unanswered_call_and_an_undelivered_text_are_recorded(staffed, 
 
 
 async def test_a_page_claimed_by_a_replica_that_stalls_is_sent_by_another(staffed, start, carrier):
-    stalled = asyncio.Event()
+    stalled, released = asyncio.Event(), asyncio.Event()
 
     async def stall(_):
         stalled.set()
-        await asyncio.sleep(3)
+        await released.wait()
 
     staffed.gateway.escalation._notifiers.update(call=stall, sms=stall)
     await staffed.raise_alert()
     await stalled.wait()
     (await start()).jump(seconds=21)
     await paged(carrier, ANA)
+    released.set()
 
 
 async def test_what_a_caller_says_stays_text_in_a_call(staffed, carrier):

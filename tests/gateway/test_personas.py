@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from adapters.speech import audio
 from gateway.cast import Cast
 from gateway.settings import Settings
 from memory.basics import now
@@ -142,9 +143,9 @@ async def test_a_spoken_reply_waits_for_the_response_delay(with_persona, ring, s
     kinline = await with_persona("response_delay = 1.5\npause_ms = 500", pause_ms=None)
     call = await ring(kinline, MAY)
     await say(call, "I am very well")
-    stopped, before = time.monotonic(), len(call.received)
-    await call.until(lambda: len(call.received) > before)
-    assert time.monotonic() - stopped >= 1.3
+    await call.listen(0.1)
+    reply = call.played[len(call.said.rstrip(audio.SILENCE)) :]
+    assert 1.3 * audio.RATE <= len(reply) - len(reply.lstrip(audio.SILENCE)) < len(reply)
 
 
 def test_a_language_is_theirs_then_their_apps_then_the_personas_then_the_gateways(tmp_path):

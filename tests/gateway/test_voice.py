@@ -29,6 +29,7 @@ def pitches_after_clear(call):
     return {int(round(np.abs(np.fft.rfft(tenth)).argmax() * 10, -2)) for tenth in tenths}
 
 
+@pytest.mark.usefixtures("only_hanging_up_ends_a_fragment")
 @pytest.mark.parametrize("ending", ["drop", "hang_up"])
 async def test_last_words_before_the_line_drops_raise_an_alert(kinline, speech, ring, say, ending):
     await kinline.enrol()
@@ -66,12 +67,10 @@ async def test_last_words_are_heard_when_the_gateway_ends_the_call(kinline, spee
     assert (await kinline.alerts())[0]["words"] == FALLEN
 
 
-async def test_a_crisis_is_alerted_while_the_caller_is_still_in_their_turn(start, ring, say):
+async def test_a_crisis_is_alerted_while_the_caller_is_still_in_their_turn(start, ring, say_slowly):
     kinline = await start(pause_ms=8000)
     call = await ring(kinline)
-    await say(call, "I can't.")
-    await asyncio.sleep(0.7)
-    await say(call, "Breathe.", "word")
+    await say_slowly(call, ["I can't.", "Breathe."], 0.7)
     (alert,) = await eventually(kinline.alerts)
     assert (alert["kinds"], alert["words"]) == (["breathing"], "I can't. Breathe.")
     assert turns(await kinline.get(f"/v1/calls/{alert['call_id']}"), "caller") == []
@@ -388,15 +387,14 @@ async def test_the_recogniser_expects_the_language_of_their_last_call(
 
 
 async def test_safety_words_are_spoken_over_a_voice_that_never_stops(
-    start, speech, ring, say, monkeypatch
+    start, speech, ring, say_slowly, monkeypatch
 ):
     monkeypatch.setattr("gateway.conversation.voice._DANGER_WAITS_SECONDS", 1)
     kinline = await start(pause_ms=8000)
     call = await ring(kinline)
     speech.sentence_seconds = 0.5
-    for words in [FALLEN, *["and now the weather"] * 3]:
-        await say(call, words)
-        await asyncio.sleep(0.6)
+    await say_slowly(call, [FALLEN, *["and now the weather"] * 3], 0.6, "sentence")
+    await asyncio.sleep(0.6)
     await call.hang_up()
 
     answer = (await kinline.wrapped_up())["transcript"][2]

@@ -74,6 +74,7 @@ async def test_a_roster_is_imported_rung_once_and_reported_on(clock, kinline, ca
 
 
 @pytest.mark.parametrize("redis", [Sentinels], indirect=True)
+@pytest.mark.store_hangs
 async def test_a_chat_goes_on_while_the_primary_and_a_sentinel_go_silent(redis, start, tmp_path):
     here, there = await start(), await start(data_dir=tmp_path / "other")
     await here.enrol()

@@ -50,6 +50,11 @@ class RelayedCall(SimulatedCall):
         if final:
             self._tasks.append(asyncio.create_task(self._finish_prompt(words)))
 
+    def skip_a_sentence(self):
+        end = next(end for _, end in self._queued if end > self._played_bytes)
+        del self._to_play[: end - self._played_bytes]
+        self._played_bytes = end
+
     async def make_a_sound(self):
         self._said_at = monotonic()
         if (playing := bool(self._to_play)) and self._interruptible:

@@ -94,6 +94,8 @@ class Running:
         """Afterwards the scheduler has done all that is due, so what has not happened will not."""
         for _ in range(3):
             await self.gateway.scheduler.tick()
+            await self.gateway.dialler._dialling.finish(5)
+            await self.gateway.scheduler._texting.finish(5)
             await asyncio.sleep(0.1)
 
     def chat(self, phone=MAY):

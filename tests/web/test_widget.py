@@ -400,6 +400,7 @@ async def test_an_idle_chat_rests_until_the_visitor_types(start, load, wire):
     await expect(widget.notice).to_have_text("This chat has ended. Type to start again.")
     await asyncio.sleep(1.5)
     assert wire.sockets == 1
+    kinline.gateway.settings.chat_idle_seconds = 300
     await widget.box.fill("toast")
     await widget.shows("Hello", "Hello")
     await widget.box.press("Enter")
