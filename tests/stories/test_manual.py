@@ -366,7 +366,7 @@ class Terminal:
     def __init__(self, monkeypatch, capsys):
         self.keyboard, self.shown = asyncio.Queue(), ""
         self._capsys, self._loop = capsys, asyncio.get_running_loop()
-        for module in ("main", "records"):
+        for module in ("main", "running"):
             monkeypatch.setattr(f"gateway.cli.{module}.run", self._on_our_loop)
         for module in ("chat", "oncall"):
             monkeypatch.setattr(f"gateway.cli.{module}.typed_lines", self._typed_lines)
