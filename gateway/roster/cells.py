@@ -19,7 +19,8 @@ TIME = re.compile(
     rf"{_PART_OF_DAY}? ?(?<![\d.:])(?P<hour>\d\d?)"
     rf"(?: ?[点时h](?![a-z])(?:(?P<after>\d\d?)分?|(?P<thirty>半)|整|钟)?"
     r"|:(?P<minute>\d\d)(?::00)?(?!\d)"
-    rf"|(?:\.(?P<dotted>\d\d))?(?= ?[ap]\.? ?m\b))(?: ?{_HALF})?|\b(?P<noon>noon|midday)\b",
+    rf"|(?:\.(?P<dotted>\d\d))?(?= ?[ap]\.? ?m\b))(?: ?{_HALF})?"
+    r"|\b(?P<noon>(?:12 ?)?noon|midday)\b",
     re.IGNORECASE | re.ASCII,
 )
 

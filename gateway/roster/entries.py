@@ -53,6 +53,7 @@ class Entry:
     row: int
     name: str = ""
     numbers: list[Handle] = field(default_factory=list)  # the main one first
+    has_main_number: bool = False  # a row with an id may leave it blank
     id: str | None = None
     allergies: str = ""  # as written
     medicines: str = ""
@@ -145,6 +146,7 @@ class Table:
         )
         if not (entry.numbers or entry.id or len(self.problems) > before):
             self.refuse(number, "phone", "it is empty")
+        entry.has_main_number = bool(entry.numbers)
         entry.numbers += [each for found in read("other_phones", self._numbers) for each in found]
         entry.name = "".join(read("name", one_line)) or _joined(
             read("first_name", str), read("last_name", str)

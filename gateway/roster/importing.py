@@ -191,7 +191,7 @@ def _would_change(person: Person, enrolment: Enrolment) -> bool:
 def _renumbers(entry: Entry, person: Person) -> bool:
     """With a new number, or another of theirs as the main one."""
     listed, known = [each.address for each in entry.numbers], person.caller.addresses
-    return bool(listed) and (listed[0] != known[0] or not set(listed) <= set(known))
+    return (entry.has_main_number and listed[0] != known[0]) or not set(listed) <= set(known)
 
 
 async def _write(people: People, write: _Write) -> None:
@@ -201,7 +201,8 @@ async def _write(people: People, write: _Write) -> None:
     else:
         person = await people.add(numbers[0], write.enrolment)
     if _renumbers(write.entry, person):
-        listed = [str(each.address) for each in numbers]
+        kept = [] if write.entry.has_main_number else person.caller.numbers[:1]
+        listed = [str(each.address) for each in (*kept, *numbers)]
         await people.readdress(person.caller.handle, partial(_addresses, listed), shared=True)
 
 

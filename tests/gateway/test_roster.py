@@ -158,6 +158,12 @@ def test_times(text, wanted):
                 *("methotrexate weekly 9am", "alendronate 8am once a week", "iron 8am on weekdays"),
                 *("安定 1片 晚12点", "安定 晚上1点", "insulin 10 units 8am 6 units 6pm"),
                 *("metformin 500mg 8am, aspirin 75mg 6pm", "metformin 8am, aspirin 75mg"),
+                *("warfarin skip Sunday 6pm", "华法林 18:00 周日停", "methotrexate 1x/week 9am"),
+                *("humira every 2 weeks on Friday at 9am", "iron QOD 8am", "warfarin MWF 6pm"),
+                *("华法林 晚上6点 每周一、三、五", "阿仑膦酸 早上7点 每周一次", "二甲双胍 早晚8点"),
+                *("zopiclone 9:00 at night", "安定 睡前9点", "iron 8 and 10pm", "iron 0800, 2000"),
+                *("warfarin Mon 8am, Thu 6pm", "iron between 8am and 9am"),
+                "iron " + "," * 2000,
             )
         ),
         (cells.consent, "maybe"),
@@ -194,6 +200,13 @@ def test_a_medicine_reads_back_as_it_was_written(medicine):
         ("methotrexate 10mg weekly 9am every Monday", "methotrexate 10mg weekly at 09:00 on Mon"),
         ("iron 1 tablet 8am/8pm, with food", "iron 1 tablet with food at 08:00, 20:00"),
         ("iron 8am with food until 2027-03-04", "iron with food at 08:00 until 2027-03-04"),
+        ("iron at 8am, take 2 tablets", "iron take 2 tablets at 08:00"),
+        ("iron 8am, 12 noon, 6pm, do not crush", "iron do not crush at 08:00, 12:00, 18:00"),
+        ("健脾除湿丸 6g 早8点及晚6点", "健脾除湿丸 6g at 08:00, 18:00"),
+        (
+            "iron 8am (from 2027-03-01 to 2027-03-08)",
+            "iron at 08:00 from 2027-03-01 until 2027-03-08",
+        ),
         ("paracetamol 500mg every 6 hours", "paracetamol 500mg every 6 hours"),
     ],
 )
@@ -212,6 +225,15 @@ async def test_a_second_number_can_become_the_main_one(kinline):
     for phones in ([MAY, BILL], [BILL, MAY]):
         await upload(kinline, [["name", "phone", "other phones"], ["May", *phones]])
         assert (await kinline.get(HERS))["caller"]["phone"] == phones[0]
+
+
+@pytest.mark.parametrize("other", [BILL, "+12025550188"])
+async def test_a_blank_phone_leaves_the_main_number_as_it_is(kinline, other):
+    await upload(kinline, [["name", "phone", "other phones"], ["May", MAY, BILL]])
+    row = ["May", "", other, (await kinline.get(HERS))["caller"]["id"]]
+    await upload(kinline, [["name", "phone", "other phones", "Kinline id"], row])
+    caller = (await kinline.get(HERS))["caller"]
+    assert caller["phone"] == MAY and other in caller["other_handles"]
 
 
 @pytest.mark.parametrize(("phone", "told"), [("202-555-0145", "Susan Lee"), (BILL, "Susan")])
