@@ -102,9 +102,8 @@ def read_answer(text: str, pack: Pack) -> Answer:
 def read_answers(text: str, doses: Sequence[Dose], pack: Pack) -> list[Answer]:
     """One for each. Words that single out some medicines say nothing of the rest."""
     folded, spelt = fold(text[:2000]), [_words_of(each.medication) for each in doses]
-    names = [_mention_of(each, among=spelt) for each in spelt]
-    named = any(_mention_of(each).search(folded) for each in spelt)
-    singled_out = named or pack.programme.in_part.search(folded)
+    names = [_mention_of(each, spelt, folded) for each in spelt]
+    singled_out = pack.programme.in_part.search(folded) or any(n.search(folded) for n in names)
     whole = read_answer(text, pack)
     if len(doses) == 1 or not singled_out:
         return [
@@ -124,8 +123,11 @@ def _words_of(medication: Medication) -> list[str]:
     return fold(medication.name).split() or [medication.name]
 
 
-def _mention_of(name: list[str], among: Iterable[list[str]] = ()) -> re.Pattern[str]:
-    """Its first word will do, unless another begins the same way, as two insulins do."""
-    shared = any(other != name and other[0] == name[0] for other in among)
-    words = re.escape(" ".join(name) if shared else name[0])
+def _mention_of(name: list[str], due: list[list[str]], said: str) -> re.Pattern[str]:
+    """Its first word will do, unless they have told two insulins apart."""
+    kin = [other for other in due if other[0] == name[0]]
+    exact = any(other[1:] and " ".join(other) in said for other in kin)
+    words = re.escape(" ".join(name) if exact else name[0])
+    longer = (other[len(name)] for other in kin if exact and other[: len(name)] == name != other)
+    words += "".join(f"(?! {re.escape(each)})" for each in longer)
     return re.compile(rf"(?<![a-z])((the|my) )?{words}s?( (tablet|pill)s?)?(?![a-z])")

@@ -2,8 +2,8 @@ import pytest
 
 from memory.basics import now
 from memory.callers import Medication
-from personas.doses import Dose, read_answers
-from personas.languages import packs
+from personas.doses import Dose, read_answer, read_answers
+from personas.languages import pack_of, packs
 from tests.support.running import HERS, MAY
 from tests.support.waiting import eventually
 
@@ -63,7 +63,9 @@ async def test_what_she_reports_is_recorded(kinline, words, report, asked_again)
     ("names", "words", "answers"),
     [
         ("Insulin glargine;Insulin aspart", "I took the insulin glargine", "taken unknown"),
-        ("Insulin glargine;Insulin aspart;Iron", "I took the insulin", "unknown unknown unknown"),
+        ("Insulin glargine;Insulin aspart;Iron", "I took the insulin", "taken taken unknown"),
+        ("Insulin glargine;Insulin aspart", "I haven't taken my insulin", "not_taken not_taken"),
+        ("Insulin;Insulin aspart", "I took the insulin aspart", "unknown taken"),
         ("Co-codamol;Co-amoxiclav", "I've taken the co-codamol", "taken unknown"),
         ("L-thyroxine;Metformin", "Yes I took them all", "taken taken"),
         ("Co-codamol;Metformin", "Yes I took them with my coffee", "taken taken"),
@@ -72,6 +74,19 @@ async def test_what_she_reports_is_recorded(kinline, words, report, asked_again)
 def test_an_answer_is_about_the_medicine_that_it_names(names, words, answers):
     doses = [Dose(Medication(name=name), "09:00", now()) for name in names.split(";")]
     assert read_answers(words, doses, packs()["en"]) == answers.split()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *("I haven't actually taken it", "I haven't yet taken it", "I never took it"),
+        *("I've not even had my tablets", "I haven't done it", "I should have taken it"),
+        *("I can't take it now", "I won't take it now", "I'm not taking it now"),
+        *("现在吃不了", "没来得及吃"),
+    ],
+)
+def test_a_denial_is_not_a_dose_taken(words):
+    assert read_answer(words, pack_of(words, packs()["en"])) == "not_taken"
 
 
 async def test_a_double_dose_pages(kinline):
