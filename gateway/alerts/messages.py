@@ -67,7 +67,7 @@ class Message:
             return self.say("outage")
         caller, user_id = self._alert.caller, self._alert.snapshot.get("user_id")
         return one_line(
-            caller.display_name or caller.phone or user_id or self.say("unknown_caller")
+            caller.display_name or caller.number or user_id or self.say("unknown_caller")
         )
 
     @property
@@ -97,7 +97,7 @@ class Message:
     def way_in(self) -> str:
         """For a responder who has pressed a key, and so is no answering machine."""
         access = None if self._family else self._alert.snapshot.get("access_notes")
-        digits = " ".join((self._alert.caller.phone or "").removeprefix("+"))
+        digits = " ".join(self._alert.caller.number.removeprefix("+").replace(" x", ","))
         lines = [self._address, access and self.say("access", access=access)]
         return join([*filter(None, lines), digits and self.say("number", number=digits)])
 
@@ -127,7 +127,7 @@ class Message:
 
     def _to_ring(self, most: int) -> str:
         waiting = self._alert.to_ring
-        people = [one_line(f"{each.display_name or ''} {each.phone}") for each in waiting[:most]]
+        people = [one_line(f"{each.display_name or ''} {each.number}") for each in waiting[:most]]
         people += [self.say("and_more", count=len(waiting) - most)] if waiting[most:] else []
         return self.say("ring_by_hand", people=self._listed(people)) if people else ""
 
@@ -144,7 +144,7 @@ class Message:
 
     @property
     def _number(self) -> str:
-        return self._alert.caller.phone or "" if self._alert.caller.display_name else ""
+        return self._alert.caller.number if self._alert.caller.display_name else ""
 
     @property
     def _address(self) -> str:

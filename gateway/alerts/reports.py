@@ -45,7 +45,10 @@ def make_report(
         cases={kind: case for kind in found.emergencies if (case := case_of(kind, words))},
         words=words,
         caller=AlertCaller(
-            id=who.id, phone=who.phone, display_name=person.name if person else None
+            id=who.id,
+            phone=who.phone,
+            extension=who.extension,
+            display_name=person.name if person else None,
         ),
         call_id=call_id,
         about=subject(call_id, who),

@@ -84,7 +84,8 @@ class Screens:
 
 
 def _gist(alert: Alert) -> tuple[object, ...]:
-    return alert.state, alert.about, alert.updated_at, len(alert.report_ids), alert.details_at
+    counts = len(alert.report_ids), len(alert.to_ring)
+    return alert.state, alert.about, alert.updated_at, alert.details_at, counts
 
 
 def _frame(kind: str, **fields: object) -> str:

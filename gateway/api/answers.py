@@ -228,6 +228,7 @@ class Row(diary.CheckIn, _Whole):
     caller_id: str
     name: str | None
     phone: str | None
+    extension: str | None
     date: dt.date
     timezone: str | None
     alert_id: str | None = None

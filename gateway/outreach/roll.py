@@ -152,7 +152,8 @@ def _check_in(card: Card, filed: Day | None, day: date, at: Conditions) -> Check
 
 def _row(card: Card, day: date, check_in: CheckIn) -> dict[str, Any]:
     caller = card.caller
-    who = {"caller_id": caller.id, "name": caller.display_name, "phone": caller.phone}
+    who = {"caller_id": caller.id, "name": caller.display_name}
+    who |= {"phone": caller.phone, "extension": caller.extension}
     return who | {"date": day, "timezone": caller.timezone} | dict(check_in)
 
 

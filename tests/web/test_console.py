@@ -1,10 +1,12 @@
 import json
 import re
+from datetime import timedelta
 
 from playwright.async_api import expect
 
 from gateway.cli.demo_people import add_people
 from gateway.web.pages import STATIC
+from memory.basics import now
 from tests.support.browser import check_page
 from tests.support.running import BILL, HERS, KEY, MAY
 
@@ -267,3 +269,11 @@ async def test_with_the_store_down_it_still_shows_an_emergency_and_signs_out(kin
     await expect(page.get_by_text("Alerts that need somebody now: 1")).to_be_visible()
     await page.get_by_role("button", name="Sign out").click()
     await expect(page.get_by_label("Your key")).to_be_visible()
+
+
+async def test_a_status_that_follows_from_dates_is_shown(kinline, visit):
+    may = await kinline.schedule()
+    page = await visit(kinline, f"/#/people/{may['id']}/details")
+    await page.get_by_label("Back on").fill(f"{now() + timedelta(days=9):%Y-%m-%d}")
+    await page.get_by_role("button", name="Save").first.click()
+    await expect(page.get_by_label("Status")).to_have_value("away")

@@ -146,3 +146,39 @@ async def test_it_rides_out_a_failed_load_and_a_sign_in_from_another_tab(kinline
     await screen.get_by_role("button", name="I’ll take this").click()
     await expect(screen.get_by_text("Ben has this.")).to_be_visible()
     await expect(screen.get_by_role("banner")).to_contain_text("Ben")
+
+
+async def test_it_gives_an_extension_and_the_days_and_dates_of_a_medicine(kinline, visit):
+    weekly = {"name": "Methotrexate", "times": ["08:00"], "days": ["mon"], "end": "2026-03-04"}
+    await kinline.enrol("202-555-0123 x214", medications=[weekly])
+    await kinline.raise_alert("202-555-0123 x214")
+    alert = (await visit(kinline, "/oncall")).get_by_role("article")
+    await expect(alert).to_contain_text("Methotrexate 08:00 (Mon) (Last day Mar 4, 2026)")
+    await expect(alert.get_by_role("link", name="May")).to_have_attribute(
+        "href", "tel:+12025550123,214"
+    )
+
+
+async def test_a_late_answer_does_not_bring_back_a_resolved_alert(kinline, visit):
+    alert, screen = await kinline.raise_alert(), await visit(kinline, "/oncall")
+
+    async def overtake(route):
+        answer = await route.fetch()
+        await kinline.post(f"/v1/alerts/{alert['id']}/resolve", outcome="Up")
+        await expect(screen.get_by_text("All quiet")).to_be_visible()
+        await route.fulfill(response=answer)
+
+    await screen.route("**/ack", overtake)
+    async with screen.expect_event("requestfinished", lambda its: its.url.endswith("/ack")):
+        await screen.get_by_role("button", name="I’ll take this").click()
+    await kinline.raise_alert(BILL)
+    await expect(screen.locator("article h2")).to_have_text([BILL])
+
+
+async def test_the_banner_leads_to_an_alert_that_is_out_of_sight(kinline, visit):
+    for number in (BILL, "+12025550199"):
+        await kinline.raise_alert(number, words="Found on the floor. " * 40)
+    screen = await visit(kinline, "/oncall")
+    await screen.set_viewport_size({"width": 390, "height": 600})
+    await screen.get_by_role("button", name="Alerts that nobody has taken: 2").click()
+    await expect(screen.locator("article h2").last).to_be_in_viewport()

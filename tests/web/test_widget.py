@@ -420,3 +420,15 @@ async def test_the_chat_follows_its_owner_to_the_next_page_and_nobody_else(widge
     await widget.page.reload()
     await widget.shows("Hello")
     await expect(widget.box).to_have_value("")
+
+
+async def test_words_typed_before_any_token_outlast_the_page(kinline, load, bot):
+    widget = await load(kinline)
+    await widget.page.route("**/visitors", lambda route: route.abort())
+    await widget.launcher.click()
+    await widget.say("toast")
+    await widget.shows("toast")
+    await widget.page.reload()
+    await widget.page.unroute("**/visitors")
+    await expect(widget.turns.last).to_have_text("You said: toast")
+    assert bot.asked == ["toast"]

@@ -83,8 +83,10 @@ function mount() {
   document.body.append(host);
   listen();
   const saved = savedChat.read();
-  if (saved?.live) wake();
-  if (saved?.live && saved.open) open();
+  savedUnsent.read()?.forEach(addTurn);
+  const unsent = unanswered().length > 0;
+  if (saved?.live || unsent) wake();
+  if ((saved?.live && saved.open) || unsent) open();
 }
 
 document.body ? mount() : addEventListener("DOMContentLoaded", mount);

@@ -16,3 +16,4 @@ const slot = (area, name) => ({
 });
 const savedVisitor = slot("localStorage", "visitor");
 const savedChat = slot("sessionStorage", "chat");
+const savedUnsent = slot("sessionStorage", "unsent"); // typed before it was known who they are

@@ -29,5 +29,6 @@ function adopt(owner) {
 
 function save() {
   const live = status !== "resting";
+  savedUnsent.write(chat.owner === null ? unanswered() : []);
   if (chat.owner !== null) savedChat.write({ chat, draft: box.value, open: panel.open, live });
 }

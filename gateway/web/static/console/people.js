@@ -18,7 +18,7 @@ export default async function people(context) {
     const { callers } = await get(path`/v1/callers?limit=${PAGE + 1}&offset=${offset}&q=${typed}`);
     if (mine !== latest) return;
     const rows = callers.slice(0, PAGE).map((each) =>
-      [h("a", { href: `#/people/${each.id}` }, nameOf(each)), phoneLink(each.phone), each.call_time, termPill(each.status)]);
+      [h("a", { href: `#/people/${each.id}` }, nameOf(each)), phoneLink(each), each.call_time, termPill(each.status)]);
     fill(found,
       rows.length ? table([t("Name"), t("Phone"), t("Call time"), t("Status")], rows)
         : typed ? empty(t("Nobody matches."))

@@ -10,16 +10,18 @@ const STATUSES = ["active", "away", "hospital", "paused", "withdrawn", "deceased
 
 export const zones = () => [["", t("Not set")], ...Intl.supportedValuesOf("timeZone").map((each) => [each, each.replaceAll("_", " ")])];
 
-const amending = (base, fields, caller, convert = (_, changed) => changed, values = caller) =>
+/** The page is drawn again, since one field can change others: dates away change the status. */
+const amending = ({ base, caller, reload }, fields, convert = (_, changed) => changed, values = caller) =>
   form(fields, values, t("Save"), async (all, changed) => {
     const changes = convert(all, changed);
     checkUnchanged(Object.keys(changes), caller, (await get(base)).caller);
-    const saved = (await post(base, changes)).caller;
-    for (const name in changes) caller[name] = saved[name];
+    await post(base, changes);
+    await reload();
     toast(t("Saved."));
   });
 
-export function details({ caller, base, reload }) {
+export function details(page) {
+  const { caller, base, reload } = page;
   const schedule = [
     { name: "call_time", label: t("Call time"), type: "time" },
     { name: "timezone", label: t("Time zone"), options: zones() },
@@ -54,13 +56,13 @@ export function details({ caller, base, reload }) {
     { name: "at", label: t("Time"), type: "time", required: true },
   ];
   return [
-    card(t("Schedule, status and consent"), amending(base, schedule, caller, withConsent)),
-    card(t("Contacts"), amending(base, contacts, caller)),
-    card(t("About them"), amending(base, about, caller)),
+    card(t("Schedule, status and consent"), amending(page, schedule, withConsent)),
+    card(t("Contacts"), amending(page, contacts)),
+    card(t("About them"), amending(page, about)),
     h("div.columns", {},
       card(t("Numbers"), numbers(caller, base, reload)),
       card(t("Daily note to family"), caller.emergency_contacts.length
-        ? amending(base, note, caller, (all) => ({ family_note: all.to.length ? all : null }), caller.family_note ?? { at: "18:00" })
+        ? amending(page, note, (all) => ({ family_note: all.to.length ? all : null }), caller.family_note ?? { at: "18:00" })
         : empty(t("Add a contact first.")))),
   ];
 }
@@ -80,7 +82,8 @@ function numbers(caller, base, reload) {
   ];
 }
 
-export function health({ caller, key_facts: keyFacts, base, reload }) {
+export function health(page) {
+  const { key_facts: keyFacts, base, reload } = page;
   const medicines = [
     { name: "remind_by", label: t("Remind them by"), options: [["", t("No reminders")], ...choices(["call", "text"])] },
     {
@@ -109,6 +112,6 @@ export function health({ caller, key_facts: keyFacts, base, reload }) {
           button(t("Retire"), retire(each), "quiet", { "aria-label": `${t("Retire")}: ${each.content}` }))))
         : empty(t("Add their allergies first. Key facts are read out word for word.")),
       form(fact, {}, t("Add"), async (values) => reload(await post(base, { key_facts: [values] })))),
-    card(t("Medicines"), amending(base, medicines, caller)),
+    card(t("Medicines"), amending(page, medicines)),
   ];
 }

@@ -16,11 +16,15 @@ export async function overview({ caller, key_facts: keyFacts, base, reload }) {
 
   const doseRow = (dose) => {
     const fields = [{ name: "report", label: t("What they say"), options: choices(REPORTS) }];
-    const save = (values) => post(`${base}/doses`, { ...values, name: dose.name, time: dose.time });
+    const isLatest = () => Date.now() - new Date(dose.due_at) < 0.95 * DAY; // a name and time mean the latest
+    const save = (values) => {
+      if (!isLatest()) throw new Error(t("This dose is now too old to record."));
+      return post(`${base}/doses`, { ...values, name: dose.name, time: dose.time });
+    };
     const record = async () => (await ask(`${dose.name} ${dose.time}`, null, t("Save"), save, fields)) && reload();
     return [
-      `${dayOf(dose.due_at)}, ${dose.time}`, dose.name, termPill(dose.twice ? "twice" : dose.report), term(dose.reminder),
-      Date.now() - new Date(dose.due_at) < 0.95 * DAY && button(t("Record"), record, "quiet", { "aria-label": `${t("Record")}: ${dose.name} ${dose.time}` }),
+      `${dayOf(dose.due_at, caller.timezone)}, ${dose.time}`, dose.name, termPill(dose.twice ? "twice" : dose.report), term(dose.reminder),
+      isLatest() && button(t("Record"), record, "quiet", { "aria-label": `${t("Record")}: ${dose.name} ${dose.time}` }),
     ];
   };
 

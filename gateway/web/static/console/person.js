@@ -31,7 +31,7 @@ export default async function person({ session, rest: [id, wanted], reload }) {
   return [
     h("div.row.spread", {},
       h("div", {}, h("h1", {}, name), h("p.row", {},
-        phoneLink(caller.phone), termPill(caller.status), caller.do_not_call && pill(t("Asked not to be called"), "danger"))),
+        phoneLink(caller), termPill(caller.status), caller.do_not_call && pill(t("Asked not to be called"), "danger"))),
       caller.phone && button(t("Call now"), ring, "primary")),
     h("nav.tabs", { "aria-label": name }, tabs.map(([each, label]) =>
       h("a", { href: `#/people/${id}/${each}`, "aria-current": each === current && "page" }, label))),

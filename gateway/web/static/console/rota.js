@@ -82,6 +82,7 @@ function ladder(level, { steps, repeat_seconds: repeat }, names, reload) {
     repeat_seconds: scale(its.repeat_seconds),
   });
   const submit = async (values) => {
+    checkUnchanged([level], { [level]: { steps, repeat_seconds: repeat } }, (await get("/v1/escalation")).default_ladders);
     const edited = scaled(values, (minutes) => Math.round(minutes * 60));
     await save(({ ladders }) => ({ ladders: { ...ladders, default: { ...ladders.default, [level]: edited } } }), reload).catch((error) => {
       throw new Error(error.message.replaceAll(`ladders.default.${level}.`, ""));

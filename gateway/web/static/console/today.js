@@ -63,7 +63,7 @@ export default async function today({ session }) {
       if (await ask(t("Is {name} all right?", { name }), sure, t("Yes, all right"), send)) await load();
     };
     return [
-      link(row.caller_id, name), termPill(row.state), detailsOf(row), phoneLink(row.phone),
+      link(row.caller_id, name), termPill(row.state), detailsOf(row), phoneLink(row),
       ["waiting", "unaccounted"].includes(row.state) &&
         button(t("Mark safe"), vouch, "quiet", { "aria-label": `${t("Mark safe")}: ${name}`, "data-key": `vouch ${row.caller_id}` }),
     ];

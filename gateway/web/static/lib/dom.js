@@ -32,7 +32,10 @@ export const facts = (pairs) =>
   h("dl.facts", {}, pairs.filter(([, value]) => value?.length || value instanceof Node)
     .map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
 
-export const phoneLink = (number) => number && h("a", { href: `tel:${number}` }, number);
+export const dialling = (phone, extension) => `tel:${phone}${extension ? `,${extension}` : ""}`;
+
+export const phoneLink = ({ phone, extension }) =>
+  phone && h("a", { href: dialling(phone, extension) }, phone, extension && ` x${extension}`);
 
 /** On a narrow screen each row becomes a block, and each cell shows its own heading. */
 export const table = (headings, rows) =>
@@ -53,7 +56,7 @@ export function toast(text) {
 
 /** Runs `work` now and then again, for as long as the node is on the page. */
 export async function keepFresh(node, seconds, work) {
-  await work();
+  await work().catch(() => {});
   const again = async () => {
     if (!node.isConnected) return;
     await work().catch(() => {});

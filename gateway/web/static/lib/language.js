@@ -36,8 +36,8 @@ function format(moment, options) {
 export const timeOf = (moment, timeZone) =>
   format(moment, { timeStyle: "short", timeZone: timeZone ?? undefined });
 
-export const dayOf = (moment) =>
-  format(moment.length === 10 ? `${moment}T12:00` : moment, { dateStyle: "medium" });
+export const dayOf = (moment, timeZone) =>
+  format(moment.length === 10 ? `${moment}T12:00` : moment, { dateStyle: "medium", timeZone: timeZone ?? undefined });
 
 export const momentOf = (moment) => format(moment, { dateStyle: "medium", timeStyle: "short" });
 

@@ -1,7 +1,7 @@
 // The API's values, in plain words.
 
 import { pill } from "./dom.js";
-import { t } from "./language.js";
+import { dayOf, t } from "./language.js";
 
 const terms = () => ({
   emergency: t("Emergency"), welfare: t("Welfare check"), concern: t("Concern"),
@@ -57,6 +57,12 @@ export const termPill = (value) =>
 
 export const nameOf = (caller) =>
   caller.display_name ?? caller.phone ?? caller.user_id ?? t("An unknown caller");
+
+/** With its days and dates, or a weekly dose would read as daily and a finished one as current. */
+export const medicineOf = ({ name, dose, times, days, start, end }) => [
+  name, dose, times.join(", "), days?.length && `(${days.map(term).join(", ")})`,
+  start && `(${t("First day")} ${dayOf(start)})`, end && `(${t("Last day")} ${dayOf(end)})`,
+].filter(Boolean).join(" ");
 
 export const whoIsIn = (alert) =>
   alert.to_ring.length ? t("Check-in calls are failing") : nameOf({ ...alert.caller, user_id: alert.snapshot.user_id });

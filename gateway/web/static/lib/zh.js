@@ -345,6 +345,7 @@ export default {
   "They have not talked to Kinline yet.": "还没有和 Kinline 交谈过。",
   "They seemed low in {low} of the last {count} conversations.": "最近 {count} 次对话中，有 {low} 次情绪低落。",
   "They share this number with somebody who is already here": "与已有的人共用这个号码",
+  "This dose is now too old to record.": "这次用药时间已过太久，不能再记录。",
   "This has been left for your care team, who may not see it for some hours. If you need help now, ring {number}.": "已转给照护人员，他们可能几个小时后才看到。如果现在就需要帮助，请拨打 {number}。",
   "This is their prompt_context, exactly.": "这就是 prompt_context 的原文。",
   "This is what Kinline remembers about you. Your care team can see it too.": "这些是 Kinline 记得的关于您的事。照护人员也能看到。",

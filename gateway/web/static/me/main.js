@@ -3,7 +3,7 @@ import { card, empty, facts, fill, h, toast } from "../lib/dom.js";
 import { ask, button, form } from "../lib/forms.js";
 import { dayOf, languageButton, prefer, t } from "../lib/language.js";
 import { bar } from "../lib/session.js";
-import { term } from "../lib/terms.js";
+import { medicineOf, term } from "../lib/terms.js";
 
 // The token comes in the fragment, which no server sees, and is then kept out of the history.
 const token = new URLSearchParams(location.hash.slice(1)).get("token");
@@ -70,7 +70,7 @@ try {
   prefer(me.language);
   const record = [
     ...me.key_facts.map((each) => [term(each.label), each.content]),
-    ...me.medications.map((each) => [t("Medicines"), [each.name, each.dose, each.times.join(", ")].filter(Boolean).join(" ")]),
+    ...me.medications.map((each) => [t("Medicines"), medicineOf(each)]),
   ];
   list(me);
   show(

@@ -1,10 +1,10 @@
 // One alert. It is changed in place, so that an outcome that is half typed is never lost.
 
 import { path, post } from "../lib/api.js";
-import { facts, fill, h, pill, toast } from "../lib/dom.js";
+import { dialling, facts, fill, h, pill, toast } from "../lib/dom.js";
 import { button, form } from "../lib/forms.js";
 import { duration, language, t } from "../lib/language.js";
-import { outcomeFields, resolution, term, troubleIn, whoIsIn } from "../lib/terms.js";
+import { medicineOf, outcomeFields, resolution, term, troubleIn, whoIsIn } from "../lib/terms.js";
 import { liveTranscript } from "../lib/transcript.js";
 
 const STEADY_MS = 800; // a press sooner than this after a move was meant for another alert
@@ -17,7 +17,7 @@ const lineStates = () => ({
 });
 
 const ring = (name, { phone, extension }) =>
-  h("a.button", { href: `tel:${phone}${extension ? `,${extension}` : ""}`, "data-key": phone },
+  h("a.button", { href: dialling(phone, extension), "data-key": phone },
     [name, phone, extension && `${t("Extension")} ${extension}`].filter(Boolean).join(" "));
 
 export class Card {
@@ -30,7 +30,7 @@ export class Card {
   #talk = h("div");
 
   constructor(alert, feed) {
-    const act = async (what, body) => feed.take(await post(path`/v1/alerts/${alert.id}/${what}`, body));
+    const act = async (what, body) => feed.takeAnswer(await post(path`/v1/alerts/${alert.id}/${what}`, body));
     const take = async () => {
       if (Date.now() - this.movedAt < STEADY_MS) return toast(t("The list has just moved. Check the name, and press again."));
       await act("ack");
@@ -80,7 +80,7 @@ function recordOf({ caller, snapshot, emergency_contacts: contacts, to_ring: toR
       [t("Address"), snapshot.address],
       [t("Way in"), snapshot.access_notes],
       [t("Allergies"), allergies ? h("span.allergies", {}, allergies) : caller.id && (snapshot.allergies ? t("None on record") : t("Unknown"))],
-      [t("Medicines"), snapshot.medications?.map((each) => `${each.name} ${each.dose ?? ""}`.trim()).join("; ")],
+      [t("Medicines"), snapshot.medications?.map(medicineOf).join("; ")],
       [t("Language"), snapshot.language !== language && term(snapshot.language)],
       [t("Do not tell"), untold.map((each) => each.name).join(", ")],
     ]),

@@ -9,6 +9,7 @@ export class Feed {
   alerts = new Map();
   staleSince = Date.now();
   signedOut = false;
+  #revisions = new Map(); // the latest that the socket has sent of each alert
   #ahead = 0; // how far the gateway's clock is ahead of ours
 
   constructor(onChange) {
@@ -20,7 +21,12 @@ export class Feed {
     return Date.now() + this.#ahead;
   }
 
-  take(alert) {
+  /** The answer to a request may come after the socket has told of something later. */
+  takeAnswer(alert) {
+    if (alert.revision > this.#revisions.get(alert.id)) this.#take(alert);
+  }
+
+  #take(alert) {
     if (alert.revision < this.alerts.get(alert.id)?.revision && alert.state !== "resolved") return;
     if (alert.state === "resolved") this.alerts.delete(alert.id);
     else this.alerts.set(alert.id, alert);
@@ -50,7 +56,8 @@ export class Feed {
       if (frame.type === "heartbeat") this.#ahead = new Date(frame.at) - Date.now();
       if (frame.type === "alert") {
         unconfirmed.delete(frame.alert.id);
-        this.take(frame.alert);
+        this.#revisions.set(frame.alert.id, frame.alert.revision);
+        this.#take(frame.alert);
       }
     };
     watch();

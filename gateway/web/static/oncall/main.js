@@ -21,7 +21,7 @@ const gaps = h("div.stack", { hidden: true });
 const list = h("div.stack.loose");
 const calm = h("p.calm", {}, h("strong", {}, t("All quiet")), t("Leave this page open. It will sound when somebody needs you."));
 const news = h("p.unseen", { role: "alert" });
-const untaken = h("button.banner.untaken", { hidden: true, onclick: () => reveal(waiting[0]) });
+const untaken = h("button.banner.untaken", { hidden: true, onclick: () => reveal(waiting.find((each) => !isInView(each)) ?? waiting[0]) });
 let waiting = [];
 const siren = new Siren(show);
 const feed = new Feed(show);
@@ -37,7 +37,7 @@ keepFresh(gaps, 60, async () => {
   const { warnings } = await get("/v1/escalation");
   gaps.hidden = !warnings.length;
   fill(gaps, warnings.map((each) => h("p.hint", { lang: "en" }, each)));
-}).catch(() => {});
+});
 
 function urgency(one, other) {
   const rank = (alert) => [
