@@ -143,7 +143,9 @@ class Chat:
                     await self._answer(self._draft_remark(), message_id)
                 elif cue == "silence":
                     await self._answer(conversation.draft_wordless(sound=False), None)
-                if news := conversation.draft_news():
+                # Or a message that is waiting would be taken as the answer to a later question.
+                is_time = conversation.has_urgent_news or not self._unanswered
+                if is_time and (news := conversation.draft_news()):
                     await self._answer(news, None)
             except Exception:  # if this task ended, the queue would fill and screening would stop
                 log.exception("A message went unanswered in chat %s", conversation.call.id)

@@ -6,6 +6,7 @@ import pytest
 
 from gateway import screener
 from memory.errors import SetupNeeded
+from tests.support.bots import ScriptedBot
 from tests.support.waiting import eventually
 
 PLAIN = "The parcel came this morning"
@@ -71,6 +72,16 @@ async def test_a_second_opinions_concern_is_asked_about(advised, model):
         assert await chat.reply() == "Are you hurt, or unable to get up?"
         await chat.ask("No")
     assert await advised.alerts() == []
+
+
+async def test_a_message_that_waits_is_no_answer_to_a_question_not_yet_asked(start, model):
+    model.answer, llm = verdict("concern", "fall"), {"url": model.url, "model": "second"}
+    bot = ScriptedBot(["Hello.", 1.5], ["I see."])
+    kinline = await start(bot, second_opinion=True, llm=llm | {"converse": False})
+    async with kinline.chat() as chat:
+        await chat.send("message", text=PLAIN)
+        replies = [await chat.reply() for _ in range(3)]
+    assert replies == ["Hello.", "I see.", "Are you hurt, or unable to get up?"]
 
 
 async def test_a_second_opinion_that_comes_after_hangup_still_reaches_staff(advised, model):
