@@ -37,4 +37,8 @@ def without_named_codes(text: str) -> str:
 
 def without_codes(text: str) -> str:
     """Keeps the words round them. A code given alone looks like any number, so most numbers go."""
-    return _NUMBER.sub(WITHHELD, without_named_codes(text))
+    return without_numbers(without_named_codes(text))
+
+
+def without_numbers(text: str) -> str:
+    return _NUMBER.sub(WITHHELD, text)

@@ -68,6 +68,7 @@ class Notice(BaseModel):
     reason: str | None = None
     by: str | None = None
     ends: list[str] = []  # the notices that a `found` puts an end to
+    at: Timestamp | None = None  # when they were found
 
 
 class Diary(BaseModel):

@@ -71,6 +71,10 @@ class Watch:
     told_taken: bool = False  # that somebody has taken the alert
     missed: int = 0  # turns in a row with no words
 
+    @property
+    def is_on(self) -> bool:
+        return bool(self.crisis or self.asking)
+
     def after_saying(self, heard: str) -> "Watch":
         """A sentence is still owed unless most of it was heard, or all if it gives a number."""
         unheard = [

@@ -28,6 +28,11 @@ class AlertCaller(BaseModel):
     id: str | None
     phone: str | None
     display_name: str | None
+    extension: str | None = Field(default=None, exclude_if=unset)
+
+    @property
+    def number(self) -> str:
+        return f"{self.phone} x{self.extension}" if self.extension else self.phone or ""
 
 
 class Line(BaseModel):
@@ -101,7 +106,7 @@ class Report(Situation):
 
     def without_person(self) -> "Report":
         """For somebody who needs help after their record has been erased."""
-        caller = AlertCaller(id=None, phone=self.caller.phone, display_name=None)
+        caller = self.caller.model_copy(update={"id": None, "display_name": None})
         about = self.caller.phone or self.call_id or self.id
         blank = {"caller": caller, "about": about, "emergency_contacts": [], "snapshot": {}}
         return self.model_copy(update=blank | {"line": None})
@@ -158,6 +163,11 @@ class Alert(Situation, Record):
         return Kind.ABUSE in self.kinds
 
     @property
+    def has_concerns(self) -> bool:
+        """Which are for staff alone."""
+        return bool(set(self.kinds) - set(self.emergency_kinds) or self.reviews)
+
+    @property
     def family(self) -> list[Contact]:
         """The contacts who may be told."""
         return [] if self.hidden else [c for c in self.emergency_contacts if not c.do_not_notify]
@@ -187,7 +197,7 @@ class Alert(Situation, Record):
         kinds = [kind for kind in self.kinds if kind not in self.emergency_kinds]
         alone = {"level": "concern", "kinds": kinds, "emergency_kinds": [], "cases": {}}
         fresh = {"line": None, "leg": None, "created_at": now()}
-        any_left = (kinds or self.reviews) and self.level != "concern"
+        any_left = self.has_concerns and self.level != "concern"
         return Report(**self.situation | alone | fresh) if any_left else None
 
     def erased(self, now: datetime) -> Self:

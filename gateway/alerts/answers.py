@@ -30,7 +30,7 @@ class Answers:
 
     async def pressed(self, page: str, key: str) -> Script:
         alert, to = await self._find(page)
-        if not (alert and to and alert.may_know(to)):
+        if not (alert and to and _is_for(alert, to)):
             language = to.language if to else DEFAULT_LANGUAGE
             return Script(packs()[language].paging.say("none_waiting"), language)
         message = Message.to(to, alert)
@@ -106,7 +106,7 @@ class Answers:
         found = []
         for alert in sorted(self._desk.recent(), key=lambda each: each.urgency):
             theirs = (e for e in alert.deliveries if e.address == number and e.attempts)
-            if to := next((each for each in theirs if alert.may_know(each)), None):
+            if to := next((each for each in theirs if _is_for(alert, each)), None):
                 found.append((alert, to))
         return found
 
@@ -168,6 +168,14 @@ class Answers:
         line = Line(state=state, who=who, at=now(), page=page)
         report = alert.follow_up(id=new_id("report"), line=line, unanswered=[], words="")
         await self._desk.report(report.model_copy(update={"by": to.to}))
+
+
+def _is_for(alert: Alert, to: Delivery) -> bool:
+    """What is left of a welfare alert once they are found is not the family's to take or close."""
+    is_left = (
+        alert.level == "concern" and alert.has_concerns and to.created_at < alert.climb.opened_at
+    )
+    return alert.may_know(to) and not (to.family and is_left)
 
 
 def _knows_the_latest(alert: Alert, to: Recipient) -> bool:

@@ -195,7 +195,10 @@ class Eased(BaseModel):
     def applied_to(self, alert: Alert) -> Alert:
         if alert.level != "welfare" or alert.state == "resolved" or self.at < alert.climb.danger_at:
             return alert
-        return _changed(alert, level="concern", climb=Climb.starting(self.at), updated_at=self.at)
+        climb = Climb.starting(self.at)
+        with_family = any(e.family and e.to == alert.acknowledged_by for e in alert.deliveries)
+        changes = _reopening(climb) if with_family and alert.has_concerns else {"climb": climb}
+        return _changed(alert, level="concern", updated_at=self.at, **changes)
 
 
 Change = Annotated[
@@ -226,12 +229,14 @@ def apply(alert: Alert | None, alert_id: str, change: Change) -> Alert | None:
 
 def attributed(alert: Alert, person: Person, now: datetime, *, shared: bool) -> Alert:
     who = person.caller
-    phone = alert.caller.phone or who.phone
+    at = alert.caller if alert.caller.phone else who
     return _changed(
         alert,
         about=who.id,
         raised_under=None if shared else alert.about,
-        caller=AlertCaller(id=who.id, phone=phone, display_name=person.name),
+        caller=AlertCaller(
+            id=who.id, phone=at.phone, extension=at.extension, display_name=person.name
+        ),
         emergency_contacts=who.emergency_contacts,
         ladder=who.ladder,
         updated_at=now,

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from gateway.alerts.alert import AlertLevel, Leg, Line, LineState, Report
+from gateway.alerts.alert import Alert, AlertLevel, Leg, Line, LineState, Report
 from gateway.alerts.desk import AlertDesk
 from gateway.alerts.reports import make_report, subject
 from memory.basics import now
@@ -47,17 +47,19 @@ class Alarm:
 
     def rejoin(self) -> Watch:
         """Somebody who is waiting for help, or owes an answer, must not get small talk."""
-        alert = self._desk.unresolved_about(subject(self._call_id, self.who))
-        if not alert or now() - alert.updated_at > _SAME_CRISIS:
-            return Watch()
-        question = alert.line.question if alert.line else None
-        if alert.emergency_kinds or question:
+        about = subject(self._call_id, self.who)
+        if alert := self._to_rejoin(about):
             self.alert_id, self._emergency = alert.id, bool(alert.emergency_kinds)
+        return self.left_off(about)
+
+    def left_off(self, about: str | None) -> Watch:
+        if not (alert := self._to_rejoin(about)):
+            return Watch()
         # The abuser may be on the line. So we listen and hold on, and say nothing of it.
         spoken_of = [kind for kind in alert.emergency_kinds if kind is not Kind.ABUSE]
         if spoken_of:
             return Watch(crisis=tuple(Danger(each, alert.cases.get(each)) for each in spoken_of))
-        return Watch(asking=question)
+        return Watch(asking=alert.line.question if alert.line else None)
 
     async def sound(
         self, scene: Scene, found: Screening, words: str, at_least: AlertLevel, *, insistent: bool
@@ -83,6 +85,12 @@ class Alarm:
         report.line = Line(state=state, who=self.who, question=question, at=now())
         report.only_words = True
         await self._send(report)
+
+    def _to_rejoin(self, about: str | None) -> Alert | None:
+        alert = self._desk.unresolved_about(about) if about else None
+        if not alert or now() - alert.updated_at > _SAME_CRISIS:
+            return None
+        return alert if alert.emergency_kinds or (alert.line and alert.line.question) else None
 
     def _report(
         self, scene: Scene, found: Screening, words: str, at_least: AlertLevel = "concern"

@@ -35,7 +35,7 @@ from personas.companion import OfflineCompanion
 from personas.crisis.kinds import Kind
 from personas.crisis.screening import Grade, Screening, emergency, mark
 from personas.crisis.words import Danger, question
-from personas.dialogue import HELP_KEY, UNRECOGNISED, Decision, Heard
+from personas.dialogue import HELP_KEY, UNRECOGNISED, Decision, Heard, Watch
 from personas.doorstep import Door, Step
 from personas.facts.answers import to_review
 from personas.languages import language_to_answer
@@ -73,11 +73,11 @@ class Conversation:
         self._asides: list[Move | NewMemory] = []  # of the reply that is being given
         self.stopwatch = Stopwatch()  # for the turn that is being heard
         self._timings: dict[str, int] = {}  # of the turn that is being answered
-        self._latency = records.latency
+        self._latency, self._standby = records.latency, records.standby
         self._opening = Opening()
         self.is_closed = False
         self._reception, self._attendance = reception, Attendance(records.journal)
-        if reception.door and self._is_watching:
+        if reception.door and self._watch.crisis:
             reception.adopt(reception.door.in_an_emergency())
         self.scene = reception.view(self.scene, reception.door)
 
@@ -87,9 +87,10 @@ class Conversation:
         await self._journal.write_about(self.call, CallSaved(call=self.call))
 
     async def hear(self, text: str) -> Heard:
-        text, urgent = self._reception.without_pin(text), self._is_watching
+        text, urgent = self._reception.without_digits(text), self._is_watching
         with self.stopwatch.timing("screen"):
-            return await self._hearing.hear(text, self.scene, urgent=urgent)
+            heard = await self._hearing.hear(text, self.scene, urgent=urgent)
+        return self._reception.without_pin(heard)
 
     async def hear_key(self, digit: str) -> Heard | None:
         """None for a digit of a PIN that is not yet whole."""
@@ -154,6 +155,10 @@ class Conversation:
         let_in = self.scene.unverified and not scene.unverified
         short = replace(short, key=None) if let_in else short
         decision = dialogue.decide(self._watch, short, scene, self._alarm.state)
+        if let_in and not (self.call.who.id or short.screening or self._is_watching):
+            left_off = self._alarm.left_off(scene.caller_id)
+            decision = dialogue.decide_rejoined(left_off, scene) if left_off.is_on else decision
+        door = door.in_an_emergency() if door and self._watch.asking and decision.escalate else door
         if (let_in or self._opening.greeting) and self.call.greeting and not decision.words:
             decision = replace(decision, words=self.call.greeting)
         of_a_dose = not self._is_watching and bool(dialogue.dose_answer(short.text, scene))
@@ -321,7 +326,7 @@ class Conversation:
 
     @property
     def _is_watching(self) -> bool:
-        return bool(self._watch.crisis or self._watch.asking)
+        return self._watch.is_on
 
     def _at_the_door(self, heard: Heard | None, step: Step, scene: Scene) -> Draft:
         decision = Decision(self._watch, step.words, hang_up=step.hang_up)
@@ -341,6 +346,13 @@ class Conversation:
             self.call.who = self._alarm.who = person.caller.reached_at(self.call.who)
             self.call.prompt_context, self._alarm.person = person.prompt_context, person
             await self._journal.write_about(self.call, CallSaved(call=self.call))
+            left_off = Watch() if self._alarm.alert_id else self._alarm.rejoin()
+            if left_off.is_on or self.in_crisis:
+                self._owes_answer = left_off.asking is not None
+                await self._alarm.note_line(self.scene, "restored", left_off.asking)
+        elif self.scene.unverified and before and len(before.residents) > 1:
+            self._alarm.who = self._alarm.who.model_copy(update={"id": None})
+            self._alarm.person = self._standby.household(self._alarm.who)
 
     async def _break_off(self) -> None:
         """They have gone while in a crisis, or without saying that they are all right."""

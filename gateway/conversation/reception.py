@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from memory.call import Call
-from memory.confidential import without_codes
+from memory.confidential import without_codes, without_numbers
 from memory.person import Person
 from memory.text import join
 from personas import doorstep
@@ -52,9 +52,14 @@ class Reception:
         pin, self._digits = self._digits, ""
         return Heard("[entered a PIN]", key=pin)
 
-    def without_pin(self, text: str) -> str:
-        """They may read it out instead."""
-        return without_codes(text) if self.may_get_pin else text
+    def without_digits(self, text: str) -> str:
+        """They may read their PIN out instead. This leaves all that screening needs."""
+        return without_numbers(text) if self.may_get_pin else text
+
+    def without_pin(self, heard: Heard) -> Heard:
+        """Whatever follows "my PIN is" goes too, unless there is a plea in it."""
+        hide = self.may_get_pin and not heard.screening
+        return replace(heard, text=without_codes(heard.text)) if hide else heard
 
     def answer(self, heard: Heard, scene: Scene) -> Step | None:
         return doorstep.answer(self.door, heard, scene) if self.door else None

@@ -58,7 +58,7 @@ class Notices:
                 await self._desk.resolve(alert.id, report.words.strip("[]"), by)
         else:
             await self._desk.report(report.model_copy(update={"only_words": True}))
-            await self._desk.change(alert.id, Eased(at=report.created_at))
+            await self._desk.change(alert.id, Eased(at=notice.at or report.created_at))
 
     def _report(self, person: Person, notice: Notice, level: AlertLevel) -> Report:
         caller, language = person.caller, self._cast.language_for(person)
@@ -74,7 +74,9 @@ class Notices:
         caller, settings = person.caller, self._settings
         scene = Scene("voice", settings.language, settings.region)
         report = make_report(OUTAGE, Handle(), scene, Screening(), "", "welfare")
-        listed = AlertCaller(id=caller.id, phone=caller.phone, display_name=person.name)
+        listed = AlertCaller(
+            id=caller.id, phone=caller.phone, extension=caller.extension, display_name=person.name
+        )
         return report.model_copy(
             update={"id": notice.id, "call_id": None, "snapshot": {}, "to_ring": [listed]}
         )

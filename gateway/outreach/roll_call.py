@@ -126,7 +126,9 @@ def _stand_down(card: Card, reason: str, by: str | None, at: datetime) -> None:
     if diary.chasing:
         found = stable_id("report", f"{diary.chasing[-1]} {at}")
         diary.owed = [each for each in diary.owed if each.id not in diary.chasing]
-        diary.owed.append(Notice(id=found, kind="found", reason=reason, by=by, ends=diary.chasing))
+        diary.owed.append(
+            Notice(id=found, kind="found", reason=reason, by=by, ends=diary.chasing, at=at)
+        )
         diary.chasing = []
 
 

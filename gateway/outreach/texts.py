@@ -73,8 +73,7 @@ class Texts:
             return await self._start(number, people, words)
         if reply := await self._vouch(number, relatives, words):
             return reply
-        reply = await self._from_responder(number, words)
-        is_order = reply and read_reply(words, self._reply_codes()).closes_an_alert
+        reply, is_order = await self._as_a_responder(number, people, words, thread)
         is_stranger = not (people or relatives)
         if is_order or (is_stranger and (reply or self._is_a_responder(number))):
             return reply
@@ -85,7 +84,7 @@ class Texts:
         found = await self._screen(people, words)
         if not people:
             return await self._from_a_contact(number, relatives, found, words) or reply
-        if reply and not found.emergencies:
+        if reply and not found.beyond_guesses:
             return reply
         return await self._from_a_person(number, people, found, words)
 
@@ -122,8 +121,19 @@ class Texts:
             await self._records.desk.report(self._report(number, people, found, told))
         return _warning(self._scene(number, people, words), found, lost=lost)
 
-    def _reply_codes(self) -> list[str]:
-        return [reply_code(alert) for alert in self._records.desk.recent()]
+    async def _as_a_responder(
+        self, number: str, people: list[Person], words: str, thread: Thread | None
+    ) -> tuple[str | None, bool]:
+        """The answer to a reply about an alert, and whether that reply gave its outcome."""
+        alerts = list(self._records.desk.recent())
+        order = read_reply(words, list(map(reply_code, alerts)))
+        if people and not order.code:  # a caller may be a contact too. Their own trouble is first
+            pages = (to for each in alerts if each.state != "resolved" for to in each.deliveries)
+            paged = any(to.address == number for to in pages)
+            if not paged or (thread and thread.watching) or await self._screen(people, words):
+                return None, False
+        reply = await self._from_responder(number, words)
+        return reply, bool(reply) and order.closes_an_alert
 
     def _is_a_responder(self, number: str) -> bool:
         """Their stray replies must not make a caller of them."""
@@ -185,7 +195,7 @@ class Texts:
         desk = self._records.desk
         alerted = [each for each in relatives if desk.unresolved_about(each.caller.id)]
         found = emergency(*found.beyond_guesses.kinds) if found.beyond_guesses else found
-        for person in alerted or (relatives if found or lost else []):
+        for person in relatives if found or lost else alerted:
             told = f"[{_contact(person, number)} has texted] {_as_told(words, lost)}"
             report = self._report(person.caller.phone, [person], found, told)
             await desk.report(report.model_copy(update={"only_words": not (found or lost)}))

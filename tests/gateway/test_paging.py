@@ -12,7 +12,7 @@ from kinline import open_companion
 from memory.basics import now
 from memory.errors import Conflict
 from tests.support.bots import ScriptedBot
-from tests.support.running import ANA, BEN, HERS, MAY, ROTA, SUSAN, holding
+from tests.support.running import ANA, BEN, BILL, HERS, MAY, ROTA, SUSAN, holding
 from tests.support.waiting import eventually
 
 FALLEN = "I've fallen and can't get up"
@@ -204,6 +204,37 @@ async def test_a_ladder_chosen_by_hand_outlasts_the_callers_next_words(staffed):
     await staffed.talk(FALLEN)
     (alert,) = staffed.gateway.records.desk.held()
     assert FALLEN in alert.words and alert.ladder == "night"
+
+
+async def test_a_page_gives_the_callers_extension(staffed, carrier):
+    await staffed.enrol("202-555-0177 x214")
+    await staffed.raise_alert("202-555-0177 x214")
+    text, call = await paged(carrier, ANA)
+    assert "+12025550177 x214" in text.words and "7 7 , 2 1 4" in await call.press("1")
+
+
+@pytest.mark.parametrize("resolved", [True, False])
+@pytest.mark.parametrize("words", ["They'd be better off without me", "Done with living"])
+async def test_a_caller_who_is_her_husbands_contact_is_still_screened(
+    kinline, carrier, words, resolved
+):
+    await kinline.enrol()
+    await kinline.enrol(BILL, emergency_contacts=[{"name": "May", "phone": MAY}])
+    his = await kinline.raise_alert(BILL)
+    await paged(carrier, MAY)
+    if resolved:
+        await kinline.post(f"/v1/alerts/{his['id']}/resolve", outcome="Up")
+    await carrier.text_in(MAY, words, kinline.url)
+    assert (await kinline.alert_with(kinds=["self_harm"]))["caller"]["phone"] == MAY
+
+
+async def test_a_daughters_plea_is_not_filed_under_the_parent_who_has_an_alert(kinline, carrier):
+    await kinline.enrol()
+    await kinline.enrol(BILL, display_name="Bill")
+    await kinline.raise_alert(BILL, level="concern", kinds=[])
+    await eventually(lambda: len(kinline.gateway.records.standby.with_contact(SUSAN)) == 2)
+    await carrier.text_in(SUSAN, "May has fallen and can't get up", kinline.url)
+    assert MAY in [each["caller"]["phone"] for each in await kinline.alerts()]
 
 
 async def test_neither_an_automatic_reply_nor_a_stranger_takes_it(staffed, carrier):

@@ -1,4 +1,5 @@
 import asyncio
+import re
 
 import pytest
 
@@ -168,7 +169,10 @@ async def test_a_mass_failure_raises_one_alert_with_a_list_and_wakes_no_family(
     assert "check-in calls are failing" in text.words and "Ring these people" in text.words
     assert SUSAN not in {page.to for page in carrier.pages}
 
-    await kinline.post(f"/v1/caller/{numbers[0]}/vouch")
+    async with kinline.oncall() as screen:
+        await screen.next("alert")
+        await kinline.post(f"/v1/caller/{numbers[0]}/vouch")
+        assert len((await screen.next("alert"))["alert"]["to_ring"]) == 3
     await kinline.client.request("DELETE", f"/v1/caller/{numbers[1]}")
     await kinline.catch_up()
     assert sorted(each["phone"] for each in (await kinline.alerts())[0]["to_ring"]) == numbers[2:]
@@ -453,3 +457,42 @@ async def test_an_older_roster_cannot_bring_back_the_dead(kinline):
     await kinline.post(HERS, status="deceased")
     status, body = await kinline.http("POST", "/v1/roster", data=roster)
     assert status == 422 and "Row 2, Status: it is deceased" in body["error"]
+
+
+@pytest.fixture
+def missed(clock, ring_out):
+    async def missed(kinline):
+        for time in ("09:00", "09:10:10", "09:20:20"):
+            clock.set(time)
+            await ring_out()
+        clock.set("09:31")
+        return await kinline.alert_with(level="welfare")
+
+    return missed
+
+
+async def test_a_yes_and_then_silence_does_not_ease_the_search_for_her(start, missed, ring, tell):
+    kinline = await start(calls_per_second=100, silence_seconds=1)
+    await kinline.schedule()
+    await missed(kinline)
+    call = await ring(kinline)
+    await tell(call, "Yes.")
+    await call.until(lambda: False)
+    await kinline.on_the_roll(state="confirmed")
+    await kinline.catch_up()
+    assert [alert["level"] for alert in await kinline.alerts()] == ["welfare"]
+
+
+async def test_a_daughter_who_finds_her_is_not_left_holding_a_concern(kinline, missed, carrier):
+    await kinline.schedule()
+    await kinline.raise_alert(level="concern", kinds=["self_harm"])
+    await missed(kinline)
+    text = await eventually(
+        lambda: next((p for p in carrier.pages if p.to == SUSAN and p.is_text), None)
+    )
+    code = re.search(r"Reply (\d{4})", text.words)[1]
+    for words in (code, "May is safe"):
+        await carrier.text_in(SUSAN, words, kinline.url)
+    await kinline.alert_with(level="concern", state="open")
+    await carrier.text_in(SUSAN, f"{code} DONE visited", kinline.url)
+    assert [alert["state"] for alert in await kinline.alerts()] == ["open"]

@@ -209,3 +209,55 @@ async def test_news_of_a_death_goes_to_staff_and_the_house_is_not_rung_again(
     clock.set("09:45")
     await kinline.catch_up()
     assert (len(carrier.calls), carrier.pages) == (1, [])
+
+
+@pytest.mark.parametrize(
+    "start_of_it", ["I can't think what the code is but", "My PIN is 4271 and"]
+)
+async def test_a_plea_that_follows_talk_of_the_pin_is_heard(kinline, ring, tell, start_of_it):
+    await kinline.schedule(pin="4271")
+    await tell(await ring(kinline), f"{start_of_it} I can't breathe")
+    assert "4271" not in (await kinline.alert_with(kinds=["breathing"]))["words"]
+
+
+@pytest.fixture
+async def may_on_a_shared_line(kinline, ring, tell):
+    await kinline.schedule(medications=TABLETS)
+    await kinline.post("/v1/callers", phone=MAY, display_name="Bill")
+    await eventually(lambda: len(kinline.gateway.records.standby.at(MAY)) == 2)
+    call = await ring(kinline)
+    await tell(call, "It's May.")
+    return call
+
+
+async def test_bills_emergency_is_not_mays_once_he_has_the_phone(
+    kinline, tell, may_on_a_shared_line
+):
+    await tell(may_on_a_shared_line, "This is Bill.")
+    await tell(may_on_a_shared_line, "I can't breathe")
+    alert = await kinline.alert_with(kinds=["breathing"])
+    assert "Bill" in alert["caller"]["display_name"] and "Warfarin" not in str(alert)
+
+
+async def test_she_rejoins_her_emergency_on_a_shared_line_once_she_has_said_who_she_is(
+    kinline, ring, tell, may_on_a_shared_line
+):
+    await tell(may_on_a_shared_line, "I've fallen and can't get up")
+    await may_on_a_shared_line.drop()
+    await kinline.alert_with(line="dropped")
+    again = await ring(kinline)
+    assert "911" in await tell(again, "It's May.")
+    await tell(again, "The back door is open")
+    assert "back door" in (await kinline.alert_with(line="restored"))["words"]
+
+
+async def test_a_ring_back_about_a_concern_shows_her_record_to_nobody_else(
+    kinline, ring, answer, tell
+):
+    await kinline.schedule()
+    call = await ring(kinline)
+    await tell(call, "I feel dizzy")
+    await call.drop()
+    again = await answer()
+    await tell(again, "No, I'm fine")
+    assert (await tell(again, "What am I allergic to?")).endswith("Is that May?")
