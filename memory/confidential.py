@@ -15,6 +15,11 @@ _NUMBER = re.compile(
     re.IGNORECASE,
 )
 _CODE = r"(?<!post )(?<!zip )code|pin"
+_TENS = r"ten|eleven|twelve|\w+teen|(twen|thir|for|fif|six|seven|eigh|nine)ty"
+_SAID = rf"(\d+|{_SPELT}|{_TENS}|double|triple|hundred|thousand)"
+_NAMED_NUMBER = re.compile(
+    rf"(?i)(\b(?:pin|code)(?: number)?(?: is|:)? ){_SAID}([ ,.-]+{_SAID})*\b"
+)
 _NAMED = re.compile(
     rf"(?P<name>(\b({_CODE}|password|combination)( is|:)|密码[是为:：]?) ?)[^,.，。\n]+"
     rf"|(?P<lock>(\b({_CODE}|key ?(safe|pad)|lock ?box|entry)|门[禁锁])\W{{0,3}})\w?\d{{3,}}\w?",
@@ -41,4 +46,4 @@ def without_codes(text: str) -> str:
 
 
 def without_numbers(text: str) -> str:
-    return _NUMBER.sub(WITHHELD, text)
+    return _NUMBER.sub(WITHHELD, _NAMED_NUMBER.sub(rf"\1{WITHHELD}", text))

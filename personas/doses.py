@@ -124,9 +124,10 @@ def _words_of(medication: Medication) -> list[str]:
 
 
 def _mention_of(name: list[str], due: list[list[str]], said: str) -> re.Pattern[str]:
-    """Its first word will do, unless they have told two insulins apart."""
+    """Its first word will do, unless they seem to be telling two insulins apart."""
     kin = [other for other in due if other[0] == name[0]]
-    exact = any(other[1:] and " ".join(other) in said for other in kin)
+    hints = (other[1][:4] if other[1].isalpha() else other[1][0] for other in kin if other[1:])
+    exact = len(kin) > 1 and any(re.search(rf"\b{re.escape(each)}", said) for each in hints)
     words = re.escape(" ".join(name) if exact else name[0])
     longer = (other[len(name)] for other in kin if exact and other[: len(name)] == name != other)
     words += "".join(f"(?! {re.escape(each)})" for each in longer)

@@ -5,6 +5,7 @@ time, or too late to matter, it returns the very alert that it was given.
 """
 
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field
@@ -197,8 +198,12 @@ class Eased(BaseModel):
             return alert
         climb = Climb.starting(self.at)
         with_family = any(e.family and e.to == alert.acknowledged_by for e in alert.deliveries)
-        changes = _reopening(climb) if with_family and alert.has_concerns else {"climb": climb}
-        return _changed(alert, level="concern", updated_at=self.at, **changes)
+        eased = partial(_changed, alert, level="concern", updated_at=self.at)
+        if with_family and alert.has_concerns:
+            return eased(
+                Moment(at=self.at, event="reopened", detail="concern"), **_reopening(climb)
+            )
+        return eased(climb=climb)
 
 
 Change = Annotated[

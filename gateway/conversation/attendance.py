@@ -1,6 +1,6 @@
 """What a conversation tells the programme: that they were there, their doses and their wishes."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from gateway.journal import Journal, Referred
 from gateway.outreach.entries import DoseAnswered, GoingAway, InTouch, OptedOut, SaidToBeGone
@@ -19,7 +19,11 @@ class Attendance:
         self._journal = journal
         self._asked_about: tuple[Dose, ...] = ()
         self._confirmed = False
-        self._there_at: datetime | None = None
+        self._spoke_at = now()
+
+    def spoke(self) -> None:
+        """They are confirmed as of their last words, which prove nothing of a silence after."""
+        self._spoke_at = now()
 
     async def confirm(self, call: Call, scene: Scene, door: Door | None, *, last: bool) -> None:
         """On the phone it waits a turn or two, in which a recording or a visitor may show."""
@@ -27,12 +31,11 @@ class Attendance:
             return
         if call.by_text:
             return
-        self._there_at = self._there_at or now()  # which proves nothing of a silence that follows
         if scene.person.caller.is_on_roll and (
             last or call.channel == "chat" or door.is_beyond_doubt
         ):
             self._confirmed = True
-            await self._journal.write_about(call, InTouch(proof=_proof(call), at=self._there_at))
+            await self._journal.write_about(call, InTouch(proof=_proof(call), at=self._spoke_at))
 
     async def heard(self, call: Call, scene: Scene, text: str, moves: list[Move]) -> None:
         """`text` and `moves` are what was really played to them."""

@@ -158,7 +158,6 @@ class Conversation:
         if let_in and not (self.call.who.id or short.screening or self._is_watching):
             left_off = self._alarm.left_off(scene.caller_id)
             decision = dialogue.decide_rejoined(left_off, scene) if left_off.is_on else decision
-        door = door.in_an_emergency() if door and self._watch.asking and decision.escalate else door
         if (let_in or self._opening.greeting) and self.call.greeting and not decision.words:
             decision = replace(decision, words=self.call.greeting)
         of_a_dose = not self._is_watching and bool(dialogue.dose_answer(short.text, scene))
@@ -199,9 +198,11 @@ class Conversation:
         self._timings = stopwatch.ms
 
     async def _commit(self, draft: Draft) -> None:
-        decision, heard = draft.decision, draft.heard
+        decision, heard, door = draft.decision, draft.heard, draft.door
+        if door and self._watch.asking and decision.watch.crisis:
+            door = door.in_an_emergency()
         self._watch, self._asides = decision.watch, draft.asides
-        await self._pass_through(draft.door)
+        await self._pass_through(door)
         self.scene = replace(self.scene, language=draft.language, persona=draft.persona)
         self._hearing.end_turn()
         if danger := decision.escalate:
@@ -220,11 +221,17 @@ class Conversation:
         elif heard:
             await self.note(heard, denied=decision.denied)
             await self._tell_staff(brief(heard.text), decision.request)
+        await self._tell_the_programme(draft)
+
+    async def _tell_the_programme(self, draft: Draft) -> None:
+        heard = draft.heard
         if heard and draft.of_a_dose:
             await self._attendance.answered(self.call, self.scene, heard.text)
         if heard and draft.grave_news:
             await self._alert(Screening(), f"[from somebody else] {heard.text}")
             await self._attendance.said_to_be_gone(self.call)
+        if heard and not heard.lost:
+            self._attendance.spoke()
         await self._attendance.confirm(self.call, self.scene, self._reception.door, last=False)
 
     async def redact(self, redaction: Redaction) -> None:
@@ -342,17 +349,24 @@ class Conversation:
             return
         was_certain = not was_hidden and before and before.is_beyond_doubt
         self._transcript.change_speaker(doubt_the_last=not was_certain)
-        if (person := self._reception.person) and not self.call.who.id:
-            self.call.who = self._alarm.who = person.caller.reached_at(self.call.who)
-            self.call.prompt_context, self._alarm.person = person.prompt_context, person
-            await self._journal.write_about(self.call, CallSaved(call=self.call))
-            left_off = Watch() if self._alarm.alert_id else self._alarm.rejoin()
-            if left_off.is_on or self.in_crisis:
-                self._owes_answer = left_off.asking is not None
-                await self._alarm.note_line(self.scene, "restored", left_off.asking)
-        elif self.scene.unverified and before and len(before.residents) > 1:
+        person = self._reception.person
+        if person and not self.call.who.id:
+            await self._identify(person)
+        elif person:
+            self._alarm.who, self._alarm.person = self.call.who, person
+        elif before and len(before.residents) > 1:  # it may be anybody who lives there
             self._alarm.who = self._alarm.who.model_copy(update={"id": None})
             self._alarm.person = self._standby.household(self._alarm.who)
+
+    async def _identify(self, person: Person) -> None:
+        """On a shared line they have said who they are, and may have an alert to rejoin."""
+        self.call.who = self._alarm.who = person.caller.reached_at(self.call.who)
+        self.call.prompt_context, self._alarm.person = person.prompt_context, person
+        await self._journal.write_about(self.call, CallSaved(call=self.call))
+        left_off = Watch() if self._alarm.alert_id else self._alarm.rejoin()
+        if left_off.is_on or self.in_crisis:
+            self._owes_answer = left_off.asking is not None
+            await self._alarm.note_line(self.scene, "restored", left_off.asking)
 
     async def _break_off(self) -> None:
         """They have gone while in a crisis, or without saying that they are all right."""

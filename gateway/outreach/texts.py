@@ -25,7 +25,7 @@ from memory.errors import BadNumber, StoreDown
 from memory.person import Person
 from memory.phones import country_of, read_phone
 from memory.store import within
-from memory.text import join
+from memory.text import fold, join
 from personas.bot import Scene
 from personas.crisis.kinds import Kind
 from personas.crisis.screening import Screening, emergency
@@ -34,6 +34,7 @@ from personas.dialogue import UNRECOGNISED
 from personas.doses import Answer, read_answer
 from personas.languages import language_to_answer, pack_of
 from personas.pack import Pack, ProgrammePhrase
+from personas.pickups import name_in
 from personas.talk.lines import Lines
 
 _LOOK_UP_SECONDS = 1
@@ -195,11 +196,18 @@ class Texts:
         desk = self._records.desk
         alerted = [each for each in relatives if desk.unresolved_about(each.caller.id)]
         found = emergency(*found.beyond_guesses.kinds) if found.beyond_guesses else found
-        for person in relatives if found or lost else alerted:
+        for person in self._meant_by(words, relatives) if found or lost else alerted:
             told = f"[{_contact(person, number)} has texted] {_as_told(words, lost)}"
             report = self._report(person.caller.phone, [person], found, told)
             await desk.report(report.model_copy(update={"only_words": not (found or lost)}))
         return _warning(self._scene(number, relatives[:1], words), found, lost=lost)
+
+    def _meant_by(self, words: str, relatives: list[Person]) -> list[Person]:
+        """Any of them, unless it gives the code of one's alert. A name may be an ordinary word."""
+        alerts = ((each, self._records.desk.unresolved_about(each.caller.id)) for each in relatives)
+        coded = [each for each, alert in alerts if alert and reply_code(alert) in words]
+        named = [each for each in relatives if name_in(each.name or "").search(fold(words))]
+        return [each for each in relatives if not coded or each in coded + named]
 
     async def _from_a_person(
         self, number: str, people: list[Person], found: Screening, words: str
@@ -251,6 +259,8 @@ class Texts:
     ) -> Report:
         scene = self._scene(number, people, words)
         who = Handle(id=scene.caller_id, phone=number)
+        if scene.person and scene.person.caller.phone == number:
+            who = scene.person.caller.handle  # which has any extension
         scene = replace(scene, person=scene.person or self._records.standby.household(who))
         report = make_report(new_id("report"), who, scene, found, words)
         return report.model_copy(update={"call_id": None, "insistent": bool(found.emergencies)})

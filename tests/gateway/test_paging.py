@@ -211,6 +211,9 @@ async def test_a_page_gives_the_callers_extension(staffed, carrier):
     await staffed.raise_alert("202-555-0177 x214")
     text, call = await paged(carrier, ANA)
     assert "+12025550177 x214" in text.words and "7 7 , 2 1 4" in await call.press("1")
+    await eventually(lambda: len(staffed.gateway.records.standby.with_contact(SUSAN)) == 2)
+    await carrier.text_in(SUSAN, "She is not answering me either", staffed.url)
+    assert (await staffed.alerts())[0]["caller"]["extension"] == "214"
 
 
 @pytest.mark.parametrize("resolved", [True, False])
@@ -235,6 +238,16 @@ async def test_a_daughters_plea_is_not_filed_under_the_parent_who_has_an_alert(k
     await eventually(lambda: len(kinline.gateway.records.standby.with_contact(SUSAN)) == 2)
     await carrier.text_in(SUSAN, "May has fallen and can't get up", kinline.url)
     assert MAY in [each["caller"]["phone"] for each in await kinline.alerts()]
+
+
+async def test_a_daughters_reply_about_one_parent_raises_nothing_for_the_other(kinline, carrier):
+    await kinline.enrol()
+    await kinline.enrol(BILL, display_name="Bill")
+    await kinline.raise_alert(BILL)
+    text, _ = await paged(carrier, SUSAN)
+    await eventually(lambda: len(kinline.gateway.records.standby.with_contact(SUSAN)) == 2)
+    await carrier.text_in(SUSAN, f"{code_in(text)} Bill has fallen and can't get up", kinline.url)
+    assert [each["caller"]["phone"] for each in await kinline.alerts()] == [BILL]
 
 
 async def test_neither_an_automatic_reply_nor_a_stranger_takes_it(staffed, carrier):

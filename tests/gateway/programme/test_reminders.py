@@ -65,6 +65,7 @@ async def test_what_she_reports_is_recorded(kinline, words, report, asked_again)
         ("Insulin glargine;Insulin aspart", "I took the insulin glargine", "taken unknown"),
         ("Insulin glargine;Insulin aspart;Iron", "I took the insulin", "taken taken unknown"),
         ("Insulin glargine;Insulin aspart", "I haven't taken my insulin", "not_taken not_taken"),
+        ("Vitamin D;Vitamin B12", "I took the vitamin B", "unknown unknown"),
         ("Insulin;Insulin aspart", "I took the insulin aspart", "unknown taken"),
         ("Co-codamol;Co-amoxiclav", "I've taken the co-codamol", "taken unknown"),
         ("L-thyroxine;Metformin", "Yes I took them all", "taken taken"),

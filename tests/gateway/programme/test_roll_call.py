@@ -483,6 +483,16 @@ async def test_a_yes_and_then_silence_does_not_ease_the_search_for_her(start, mi
     assert [alert["level"] for alert in await kinline.alerts()] == ["welfare"]
 
 
+async def test_a_concern_that_she_denies_does_not_keep_up_the_search(kinline, missed, ring, tell):
+    await kinline.schedule()
+    await missed(kinline)
+    call = await ring(kinline)
+    for words in ("Yes.", "I feel dizzy", "No, I'm fine"):
+        await tell(call, words)
+    await call.hang_up()
+    await kinline.alert_with(level="concern")
+
+
 async def test_a_daughter_who_finds_her_is_not_left_holding_a_concern(kinline, missed, carrier):
     await kinline.schedule()
     await kinline.raise_alert(level="concern", kinds=["self_harm"])

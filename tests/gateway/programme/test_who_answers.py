@@ -212,12 +212,14 @@ async def test_news_of_a_death_goes_to_staff_and_the_house_is_not_rung_again(
 
 
 @pytest.mark.parametrize(
-    "start_of_it", ["I can't think what the code is but", "My PIN is 4271 and"]
+    "start_of_it",
+    ["I can't think what the code is but", "It's 4271 and", "My PIN is forty-two 71 and"],
 )
 async def test_a_plea_that_follows_talk_of_the_pin_is_heard(kinline, ring, tell, start_of_it):
     await kinline.schedule(pin="4271")
     await tell(await ring(kinline), f"{start_of_it} I can't breathe")
-    assert "4271" not in (await kinline.alert_with(kinds=["breathing"]))["words"]
+    words = (await kinline.alert_with(kinds=["breathing"]))["words"]
+    assert "71" not in words and "forty" not in words
 
 
 @pytest.fixture
@@ -239,6 +241,14 @@ async def test_bills_emergency_is_not_mays_once_he_has_the_phone(
     assert "Bill" in alert["caller"]["display_name"] and "Warfarin" not in str(alert)
 
 
+async def test_her_emergency_is_hers_again_once_a_doubt_is_settled(
+    kinline, tell, may_on_a_shared_line
+):
+    for words in ("My name is Maisie", "Yes", "I can't breathe"):
+        await tell(may_on_a_shared_line, words)
+    assert "Warfarin" in str(await kinline.alert_with(kinds=["breathing"]))
+
+
 async def test_she_rejoins_her_emergency_on_a_shared_line_once_she_has_said_who_she_is(
     kinline, ring, tell, may_on_a_shared_line
 ):
@@ -251,13 +261,16 @@ async def test_she_rejoins_her_emergency_on_a_shared_line_once_she_has_said_who_
     assert "back door" in (await kinline.alert_with(line="restored"))["words"]
 
 
-async def test_a_ring_back_about_a_concern_shows_her_record_to_nobody_else(
-    kinline, ring, answer, tell
+@pytest.mark.parametrize(
+    ("words", "reply"), [("No, I'm fine", "Is that May?"), ("I can't breathe", "Penicillin")]
+)
+async def test_a_ring_back_about_a_concern_opens_her_record_only_in_an_emergency(
+    kinline, ring, answer, tell, words, reply
 ):
     await kinline.schedule()
     call = await ring(kinline)
     await tell(call, "I feel dizzy")
     await call.drop()
     again = await answer()
-    await tell(again, "No, I'm fine")
-    assert (await tell(again, "What am I allergic to?")).endswith("Is that May?")
+    await tell(again, words)
+    assert reply in await tell(again, "What am I allergic to?")
