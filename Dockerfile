@@ -10,13 +10,13 @@ FROM python:3.13-slim-bookworm
 RUN apt-get update \
     && apt-get install -y --no-install-recommends redis-server tini \
     && rm -rf /var/lib/apt/lists/* \
-    && useradd --create-home --uid 10001 kinline \
+    && useradd --create-home --uid 1000 kinline \
     && install -d -o kinline -g kinline -m 700 /data /models
 COPY --from=build /opt/kinline /opt/kinline
 
 ENV PATH=/opt/kinline/bin:$PATH PYTHONUNBUFFERED=1 \
     KINLINE_DATA_DIR=/data KINLINE_MODELS_DIR=/models KINLINE_HOST=0.0.0.0
-USER 10001
+USER 1000
 WORKDIR /data
 VOLUME /data /models
 EXPOSE 8080

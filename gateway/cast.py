@@ -23,8 +23,8 @@ class Cast:
         folders = filter(None, [Path(str(files("personas"))) / "cast", own])
         found = (file for each in folders for file in sorted(each.glob("[!.]*.[tT][oO][mM][lL]")))
         self.personas = {file.stem: read_as(Persona, file) for file in found}
-        if empty := [name for name, each in self.personas.items() if not each.model_fields_set]:
-            raise SetupNeeded(f"{empty[0]}.toml: it sets nothing.")
+        for name in (name for name, each in self.personas.items() if not each.model_fields_set):
+            log.warning("The persona file %s.toml sets nothing.", name)
         if settings.persona not in self.personas:
             raise SetupNeeded(f"KINLINE_PERSONA: use one of {', '.join(self.personas)}.")
         self.default, self._language = self.personas[settings.persona], settings.language

@@ -91,7 +91,8 @@ async def open_gateway(
         llm = settings.llm
         model = ChatModel(http, llm.url, llm.model, llm.key, llm.options) if llm.url else None
         records.screener.model = model if settings.second_opinion else None
-        model = records.wrap_up.model = model if llm.converse else None
+        converses = not settings.second_opinion if llm.converse is None else llm.converse
+        model = records.wrap_up.model = model if converses else None
         await asyncio.to_thread(list, map(guard_weights, packs() if model else ()))
         replier = Replier(bot or choose_bot(settings, model, http), settings.reply_seconds)
         conversations = Conversations(settings, replier, records)

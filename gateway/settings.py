@@ -125,7 +125,7 @@ class EngineSettings(_Keyed):
 
 
 class ModelSettings(EngineSettings):
-    converse: bool = True
+    converse: bool | None = None  # unless it is set, a model for second opinions gives only those
     options: dict[str, Annotated[Any, AfterValidator(_json_value)]] = {}
 
 

@@ -102,11 +102,15 @@ class People:
 
     async def read_cards(self, ids: list[str]) -> list[Card]:
         found = await self.store.run_many(("HMGET", person_key(each), *CARD) for each in ids)
-        return [
-            Card.model_validate_json(f'{{"caller":{caller},"diary":{diary}}}')
-            for caller, diary in found
+        cards: dict[str, Card] = {
+            each: Card.model_validate_json(f'{{"caller":{caller},"diary":{diary}}}')
+            for each, (caller, diary) in zip(ids, found, strict=True)
             if caller
-        ]
+        }
+        # The first release kept these inside the record, where they stay until it is next written.
+        older = await self.read([each for each in ids if each not in cards])
+        cards |= {person.caller.id: person for person in older}
+        return [cards[each] for each in ids if each in cards]
 
     async def ids(self) -> AsyncIterator[str]:
         cursor = None

@@ -63,7 +63,8 @@ async def make_token(request: web.Request, body: TokenRequest) -> object:
 
 
 async def socket(request: web.Request) -> web.WebSocketResponse:
-    check_chat_origin(request)
+    if gateway_of(request).settings.widget.origins:  # without a list, the token alone decides
+        check_chat_origin(request)
     return await serve_socket(request, partial(_chat, request))
 
 

@@ -112,11 +112,12 @@ def set_details(
     schedule = given(call_time=call_time, consent=consent, remind_by=remind_by, pin=pin)
     for field, value in schedule.items():
         fields[field] = None if value == "none" else {"how": value} if field == "consent" else value
-    perform(
-        lambda r: r.profiles.enrol(r.who(who), from_fields(Enrolment, fields)),
-        describing.profile,
-        as_json,
-    )
+
+    async def action(records: Records) -> object:
+        records.cast.check(persona)
+        return await records.profiles.enrol(records.who(who), from_fields(Enrolment, fields))
+
+    perform(action, describing.profile, as_json)
 
 
 @app.command()

@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 from gateway.alerts.plans import Plans
-from gateway.cast import Cast
 from gateway.records.schedules import complete_schedule
 from gateway.records.shapes import AsOf, CallerQuery, NewCaller, NewHandle, NewNumber, Page
 from gateway.records.versions import current_document
@@ -23,8 +22,8 @@ from personas.languages import language_code
 
 
 class Profiles:
-    def __init__(self, people: People, plans: Plans, cast: Cast, settings: Settings) -> None:
-        self._people, self._plans, self._cast = people, plans, cast
+    def __init__(self, people: People, plans: Plans, settings: Settings) -> None:
+        self._people, self._plans = people, plans
         self._region, self._hours = settings.region, settings.calling_hours
 
     async def get(self, who: Handle) -> dict[str, Any]:
@@ -113,7 +112,6 @@ class Profiles:
 
     async def _check(self, enrolment: Enrolment, who: Handle, caller: Caller | None) -> None:
         normalise(enrolment, self._region)
-        self._cast.check(enrolment.persona)
         complete_schedule(enrolment, caller, caller.phone if caller else who.phone, self._hours)
         if enrolment.ladder:
             await self._plans.refresh()

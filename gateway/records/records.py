@@ -82,7 +82,7 @@ class Records:
             settings, people, calls, self.alerts, self.desk, self.jobs, self.events, self.cast
         )
 
-        self.profiles = Profiles(people, self.plans, self.cast, settings)
+        self.profiles = Profiles(people, self.plans, settings)
         self.versions = Versions(people)
         self.remembered = Remembered(people, calls, self.finder, self.forgetter)
         self.reported_calls = ReportedCalls(

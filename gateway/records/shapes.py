@@ -3,7 +3,7 @@
 from datetime import date, datetime, time, timedelta
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StrictInt, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
 from memory.basics import Input, Name, Text, Timestamp, now
 from memory.call_log import Direction, Turn
@@ -27,10 +27,18 @@ def _moment(text: Any) -> Any:
     return text.replace(" ", "+") if "T" in text else text
 
 
+def _not_a_flag(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("it must be text or a whole number")
+    return value
+
+
 Moment = Annotated[Timestamp, BeforeValidator(_moment)]
 Number = Annotated[int, Field(ge=1, le=10**9)]
 Limit = Annotated[int, Field(ge=1, le=1000)]
-UserId = Name | StrictInt  # or a site's `false` for nobody would be user 0, and all one person
+UserId = (
+    Name | Annotated[int, BeforeValidator(_not_a_flag)]
+)  # or a site's `false` for nobody would be user 0, and all one person
 
 
 class Page(BaseModel):

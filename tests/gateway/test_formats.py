@@ -8,7 +8,9 @@ import kinline as python_api
 from gateway.backup.keys import SAVED, kind_of
 from gateway.backup.restoring import restore
 from gateway.settings import Settings
+from memory.dossier import person_key
 from memory.errors import SetupNeeded, StoreDown
+from memory.person import Person
 from tests.support.formats import FORMAT_1, PASSPHRASE, facts, lines_of, load_raw, losses
 from tests.support.running import BILL, MAY, everything_in, turns
 from tests.support.waiting import eventually
@@ -51,6 +53,15 @@ async def test_a_backup_in_the_first_format_is_restored_whole(redis, start, cloc
     kinline = await start()
     assert await losses(kinline, ignoring={"on_roll_since", "since", "climb", "revision"}) == []
     assert turns(await kinline.wrapped_up(BILL), "caller") == ["I keep bees."]
+
+
+async def test_a_person_stored_in_one_field_is_in_every_list(kinline, store):
+    key = person_key((await kinline.enrol())["id"])
+    whole = (await store.read(key, Person)).model_dump_json(exclude={"diary"})
+    await store.run("HSET", key, "json", whole)
+    await store.run("HDEL", key, "caller", "diary")
+    assert len((await kinline.get("/v1/callers?q=May"))["callers"]) == 1
+    assert (await kinline.get("/v1/roll-call"))["without_call_time"] == 1
 
 
 async def test_the_format_is_written_at_first_use(kinline, store):

@@ -64,7 +64,6 @@ async def test_the_assistant_has_no_check_in_doses_or_care_wording(start):
         ("speed = 1", "speed: there is no such field"),
         ("[[cues]]\nwhen = ['buy']", "cues.0.say"),
         ("tone = ", "line 1"),
-        ("", "sets nothing"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_name_and_field(tmp_path, text, field):
@@ -73,9 +72,17 @@ def test_a_bad_file_is_refused_with_its_name_and_field(tmp_path, text, field):
         Cast(Settings(personas_dir=tmp_path))
 
 
-async def test_a_caller_cannot_be_given_a_persona_that_is_not_there(kinline):
-    status, body = await kinline.http("POST", HERS, {"persona": "butler"})
-    assert status == 422 and "assistant, companion" in body["error"]
+def test_a_file_that_sets_nothing_is_warned_of(tmp_path, caplog):
+    (tmp_path / "plain.toml").write_text("# caution_coefficient = 0.7\n")
+    assert "plain" in Cast(Settings(personas_dir=tmp_path)).personas
+    assert "plain.toml sets nothing" in caplog.text
+
+
+async def test_a_persona_that_is_not_there_loses_nothing_that_came_with_it(kinline, commands):
+    await kinline.enrol(persona="butler")
+    assert "Penicillin" in (await kinline.talk("What am I allergic to?"))[1]
+    status, output = await commands.run("caller", "set", MAY, "--persona", "butler")
+    assert status == 1 and "assistant, companion" in output
 
 
 async def test_speed_and_voice_reach_the_speech_engine_and_slower_lasts(

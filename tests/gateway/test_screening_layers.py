@@ -29,9 +29,7 @@ def broken(*_):
 
 @pytest.fixture
 async def advised(start, model):
-    return await start(
-        second_opinion=True, llm={"url": model.url, "model": "second", "converse": False}
-    )
+    return await start(second_opinion=True, llm={"url": model.url, "model": "second"})
 
 
 async def level(kinline, text):
@@ -64,6 +62,15 @@ async def test_a_second_opinion_interrupts_a_call(advised, model, speech, ring, 
     await eventually(lambda: any("every minute counts" in each for each in speech.sentences), 10)
 
 
+@pytest.mark.parametrize(("llm", "is_told"), [({}, False), ({"converse": True}, True)])
+async def test_a_model_for_second_opinions_sees_no_record_unless_asked(start, model, llm, is_told):
+    kinline = await start(second_opinion=True, llm={"url": model.url} | llm)
+    await kinline.enrol()
+    await kinline.talk(PLAIN)
+    await eventually(lambda: model.requests)
+    assert ("Penicillin" in str(model.requests)) == is_told
+
+
 async def test_a_second_opinions_concern_is_asked_about(advised, model):
     model.answer = verdict("concern", "fall")
     async with advised.chat() as chat:
@@ -77,7 +84,7 @@ async def test_a_second_opinions_concern_is_asked_about(advised, model):
 async def test_a_message_that_waits_is_no_answer_to_a_question_not_yet_asked(start, model):
     model.answer, llm = verdict("concern", "fall"), {"url": model.url, "model": "second"}
     bot = ScriptedBot(["Hello.", 1.5], ["I see."])
-    kinline = await start(bot, second_opinion=True, llm=llm | {"converse": False})
+    kinline = await start(bot, second_opinion=True, llm=llm)
     async with kinline.chat() as chat:
         await chat.send("message", text=PLAIN)
         replies = [await chat.reply() for _ in range(3)]

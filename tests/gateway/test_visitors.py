@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from websockets import InvalidStatus
 from websockets.asyncio.client import connect
@@ -33,6 +35,15 @@ async def test_only_our_own_and_listed_origins_may_open_a_chat_socket(kinline):
     for origin in ("null", "http://care.example", f"{SITE}:8443", f"{SITE}.other.example"):
         with pytest.raises(InvalidStatus, match="403"):
             await connect(url, origin=origin, proxy=None)
+
+
+async def test_with_no_list_any_site_that_has_a_token_may_chat(start):
+    kinline = await start()
+    token = (await kinline.post("/v1/chat/tokens", user_id="may"))["token"]
+    url = kinline.url.replace("http", "ws") + "/v1/chat"
+    async with connect(url, origin=SITE, proxy=None) as socket:
+        await socket.send(json.dumps({"type": "hello", "token": token}))
+        assert json.loads(await socket.recv())["type"] == "ready"
 
 
 async def test_an_identity_needs_a_listed_origin_and_the_setting(kinline, start):

@@ -282,7 +282,7 @@ async def test_with_no_way_to_renew_a_token_the_words_wait_for_a_reload(kinline,
 
 @pytest.mark.parametrize("reason", ["unlisted", "no strangers", "signed out"])
 async def test_somebody_who_may_not_chat_is_told_whom_to_ring(start, load, site, reason):
-    origins = [] if reason == "unlisted" else [site.origin]
+    origins = ["https://other.example"] if reason == "unlisted" else [site.origin]
     kinline = await start(widget={"origins": origins, "anonymous": reason != "no strangers"})
     data = {"unlisted": {"token": await token_for(kinline)}, "signed out": {"token_url": "/token"}}
     widget = await load(kinline, emergency_number="999", **data.get(reason, {}))
