@@ -64,9 +64,16 @@ def _going_away(text: str, key: bool | None, scene: Scene) -> Request | None:
     day = _day_back(before, scene)
     if not (day and most_of(say("confirm_away", day=spoken(day))) in ours):
         return None
-    if yes_or_no(text, pack_of(text, scene.pack)) if key is None else key:
+    if _agrees_to_a_pause(text, scene) if key is None else key:
         return Request(say("will_be_away", day=spoken(day)), away_until=day)
     return Request(say("not_away"))
+
+
+def _agrees_to_a_pause(text: str, scene: Scene) -> bool:
+    """ "Maybe" is a yes to a safety question, and must not be one here."""
+    pack, folded = pack_of(text, scene.pack), fold(text)
+    doubts = (pack.understanding.keep_calling, pack.programme.later_on)
+    return bool(yes_or_no(text, pack)) and not any(each.search(folded) for each in doubts)
 
 
 def _day_back(text: str, scene: Scene) -> date | None:

@@ -17,10 +17,10 @@ _BRIEF = 8  # words, in an answer that does not mention medicine
 
 
 def fits(sign_of: Callable[[Programme], Pattern], words: str, name: str | None = None) -> bool:
-    """A question asserts nothing."""
+    """A question asserts nothing, and nor do words that a picture takes back."""
     folded = name_in(name or "").sub("@", fold(words))
     signs = (sign_of(pack.programme) for pack in packs().values())
-    return not re.search("[?？]", words) and any(sign.search(folded) for sign in signs)
+    return not re.search("[?？👎😭😢🆘]", words) and any(sign.search(folded) for sign in signs)
 
 
 def names_another(people: list[Person], words: str) -> bool:

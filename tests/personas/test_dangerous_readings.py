@@ -7,7 +7,7 @@ from gateway.outreach.text_reading import fits
 from personas.doses import read_answer
 from personas.languages import language_of, pack_of, packs
 from personas.requests import granted
-from tests.personas.scenes import scene
+from tests.personas.scenes import person, scene
 
 
 def cases(*rows):
@@ -37,7 +37,7 @@ def test_a_dose_is_read_from_what_is_said_of_that_dose(words, meant):
     assert read_answer(words, pack_of(words, packs()["en"])) == meant
 
 
-@cases((False, "Well...|I was fine|我没事吧"), (True, "Well, thanks|I'm well|OK|平安"))
+@cases((False, "ok 👎|Well...|I was fine|我没事吧"), (True, "Well, thanks|I'm well|OK|平安"))
 def test_a_hesitation_is_not_all_well(words, meant):
     assert fits(lambda its: its.all_well, words) == meant
 
@@ -83,3 +83,11 @@ def test_a_yes_that_is_taken_back_stops_no_calls(words, meant):
 )
 def test_only_her_own_settled_journey_is_going_away(words, meant):
     assert fits(lambda its: its.going_away, words) == meant
+
+
+@cases((False, "Maybe|Possibly|Yes but keep calling"), (True, "Yes|Yes, that's right"))
+def test_only_a_plain_yes_pauses_the_calls(words, meant):
+    may = person(call_time="09:00", timezone="America/New_York")
+    told = ("How are you?", "I'm away until Friday")
+    asked = granted(told[1], None, scene(*told, person=may)).words
+    assert bool(granted(words, None, scene(*told, asked, words, person=may)).away_until) == meant

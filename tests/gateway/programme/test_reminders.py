@@ -83,11 +83,23 @@ def test_an_answer_is_about_the_medicine_that_it_names(names, words, answers):
         *("I haven't actually taken it", "I haven't yet taken it", "I never took it"),
         *("I've not even had my tablets", "I haven't done it", "I should have taken it"),
         *("I can't take it now", "I won't take it now", "I'm not taking it now"),
-        *("现在吃不了", "没来得及吃"),
+        *("I shouldn't take it now", "现在吃不了", "没来得及吃"),
     ],
 )
 def test_a_denial_is_not_a_dose_taken(words):
     assert read_answer(words, pack_of(words, packs()["en"])) == "not_taken"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "I've already taken it so I won't take it again",
+        "I should have taken it at eight but I took it at nine",
+        "I took it but I haven't done the washing up",
+    ],
+)
+def test_a_dose_taken_is_not_denied_by_the_words_round_it(words):
+    assert read_answer(words, packs()["en"]) == "taken"
 
 
 async def test_a_double_dose_pages(kinline):
