@@ -64,7 +64,7 @@ async def test_key_facts_add_without_doubling_and_a_retired_one_leaves_the_conte
     person = await people.enrol(MAY, facts(" penicillin", "Peanuts"))
     assert [fact.content for fact in person.key_facts] == ["Penicillin", "Peanuts"]
 
-    await Profiles(people, None, None, Settings()).retire_fact(MAY, person.key_facts[0].id)
+    await Profiles(people, None, Settings()).retire_fact(MAY, person.key_facts[0].id)
     person = await people.get(MAY)
     assert "Peanuts" in person.prompt_context
     assert "Penicillin" not in person.prompt_context
