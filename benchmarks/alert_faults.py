@@ -143,8 +143,9 @@ def audit(phones: list[str], alerts: list[Any], carrier: SimulatedTwilio, faults
 async def run(alerts: int, seed: int) -> bool:
     phones, chance = [f"+1202{5_000_000 + n}" for n in range(alerts)], random.Random(seed)
     async with SimulatedTwilio() as carrier:
-        twilio = carrier.settings.model_dump() | {"auth_token": carrier.account.auth_token}
-        settings = {f"TWILIO__{name.upper()}": value for name, value in twilio.items()}
+        twilio = carrier.settings.model_dump(exclude_defaults=True)
+        twilio["auth_token"] = carrier.account.auth_token
+        settings = {f"TWILIO__{name.upper()}": str(value) for name, value in twilio.items()}
         unused = carrier.settings.api_url  # so that no speech model is loaded
         async with pair(**settings, STT__URL=unused, TTS__URL=unused, ENCODER="false") as both:
             client = Client(both.replicas[0].url, both.key)
