@@ -172,7 +172,8 @@ async def test_groans_that_never_leave_a_pause_end_in_a_welfare_check(
     assert [alert["level"] for alert in await eventually(groan, 10)] == ["welfare"]
 
 
-async def test_two_minutes_of_talk_are_heard_whole_as_one_turn(kinline, speech, spoken, ring):
+async def test_two_minutes_of_talk_are_heard_whole_as_one_turn(start, speech, spoken, ring):
+    kinline = await start(pause_ms=5000)  # the line's own silence gets in between the rushed parts
     call = await ring(kinline)
     breath = spoken["sentence"] + audio.SILENCE * 1200
     story = breath * (120 * audio.RATE // len(breath) + 1)
