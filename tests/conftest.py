@@ -2,6 +2,8 @@ import asyncio
 import gc
 import logging
 import os
+import subprocess
+import sys
 from contextlib import AsyncExitStack
 from functools import cache
 
@@ -11,7 +13,6 @@ from hypothesis import settings as hypothesis
 
 from adapters.downloads import Models
 from adapters.speech import audio, detectors
-from adapters.speech.local import Piper
 from adapters.telephony.twilio.simulator import SimulatedTwilio
 from gateway.server import serving
 from gateway.settings import Settings
@@ -197,20 +198,18 @@ def only_hanging_up_ends_a_fragment(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def spoken():
+def spoken(pytestconfig):
     """Real speech as telephone audio, with no silence at either end."""
     lines = {"sentence": "I was in my own room all morning", "word": "No"}
 
-    async def record():
-        model = Models(Settings().models_dir, print).piper("en_US-ljspeech-medium")
-        async with Piper({"en": model}) as voice:
-            return {
-                name: b"".join([part async for part in voice.speak(line, "en")])
-                for name, line in lines.items()
-            }
+    model = Models(Settings().models_dir, print).piper("en_US-ljspeech-medium")
+
+    def record(line):
+        command = [sys.executable, "-m", "tests.support.recite", model, line]
+        return subprocess.check_output(command, cwd=pytestconfig.rootpath, timeout=100)
 
     def trim(clip):
         loud = np.flatnonzero(np.abs(audio.decode(clip)) > 0.05)
         return clip[loud[0] : loud[-1]]
 
-    return {name: trim(clip) for name, clip in asyncio.run(record()).items()}
+    return {name: trim(record(line)) for name, line in lines.items()}
